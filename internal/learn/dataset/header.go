@@ -1,0 +1,110 @@
+package dataset
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// header is the names of a file's columns.
+type header struct {
+	// names are tidied, and empty where a column has none.
+	names []string
+	// positions finds a column by the key of its name.
+	positions map[string]int
+	// gaps are the unnamed columns after the first named one, which must be
+	// empty. Those before it are a row index, as pandas and R write one.
+	gaps []int
+	// repeat is the first two columns that share a name, if any do.
+	repeat []int
+}
+
+func newHeader(cells []string) *header {
+	h := &header{names: make([]string, len(cells)), positions: make(map[string]int, len(cells))}
+	for at, cell := range cells {
+		key := nameKey(cell)
+		first, repeated := h.positions[key]
+		switch {
+		case key == "" || isPandasPlaceholder(key):
+			if len(h.positions) > 0 {
+				h.gaps = append(h.gaps, at)
+			}
+			continue
+		case !repeated:
+			h.positions[key] = at
+		case h.repeat == nil:
+			h.repeat = []int{first + 1, at + 1}
+		}
+		h.names[at] = tidy(cell)
+	}
+	return h
+}
+
+// isPandasPlaceholder reports whether pandas made up the name for a column that had none.
+func isPandasPlaceholder(key string) bool {
+	number, ok := strings.CutPrefix(key, "unnamed: ")
+	return ok && strings.Trim(number, "0123456789.") == ""
+}
+
+func (h *header) isUTF8() bool { return utf8.ValidString(strings.Join(h.names, ",")) }
+
+func (h *header) named() []string {
+	return slices.DeleteFunc(slices.Clone(h.names), func(name string) bool { return name == "" })
+}
+
+// define returns the label and columns of evaluation data with this header.
+func (h *header) define(label string) (Schema, error) {
+	if !h.isUTF8() {
+		return Schema{}, errNotUTF8
+	}
+	at, found := h.positions[nameKey(label)]
+	switch {
+	case label == "":
+		return Schema{}, fmt.Errorf("set label to the column that holds the class; the columns are %s", quoteList(h.named()))
+	case !found:
+		return Schema{}, fmt.Errorf("there is no label column %q; the columns are %s", label, quoteList(h.named()))
+	}
+	columns := slices.DeleteFunc(h.named(), func(name string) bool { return name == h.names[at] })
+	switch {
+	case len(columns) == 0 && h.repeat == nil:
+		return Schema{}, errors.New("there is no named column besides the label")
+	case len(columns) > MaxColumns:
+		return Schema{}, fmt.Errorf("%d columns are over the limit of %d", len(columns), MaxColumns)
+	}
+	return Schema{Label: h.names[at], Columns: columns, Shape: []int{len(columns)}}, nil
+}
+
+// locate returns the positions of the label and of each column. Its errors quote
+// nothing from the file, since one without a header has data in this row.
+func (h *header) locate(label string, columns []string) (labelAt int, columnsAt []int, err error) {
+	var missing []string
+	find := func(name string) int {
+		at, found := h.positions[nameKey(name)]
+		if !found {
+			missing = append(missing, name)
+		}
+		return at
+	}
+	labelAt = find(label)
+	labelMissing := len(missing) > 0
+	for _, name := range columns {
+		columnsAt = append(columnsAt, find(name))
+	}
+	switch {
+	case len(missing) > 0 && !h.isUTF8():
+		err = errNotUTF8
+	case len(missing) > len(columns):
+		err = fmt.Errorf("there is no header with the job's columns, which are %s", quoteList(missing))
+	case labelMissing && len(missing) == 1:
+		err = fmt.Errorf("there is no label column %q: set label to the column that holds the class", label)
+	case len(missing) > 0:
+		err = fmt.Errorf("the header lacks %s", quoteList(missing))
+	case h.repeat != nil:
+		err = fmt.Errorf("columns %d and %d have the same name, ignoring case and spacing", h.repeat[0], h.repeat[1])
+	case slices.Contains(columnsAt, labelAt):
+		err = fmt.Errorf("column %q is one of the job's features, so it cannot be the label", label)
+	}
+	return labelAt, columnsAt, err
+}

@@ -1,0 +1,223 @@
+package dataset
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+)
+
+const (
+	idxUnsignedByte = 0x08
+	maxChannels     = 4
+)
+
+var errIDXShort = errors.New("the file is cut short: it holds less than its header promises")
+
+// readImages reads one split of a folder of IDX files.
+func readImages(ctx context.Context, folder, split string, given *Schema) (*Set, Schema, error) {
+	prefix := "train"
+	if split == Test {
+		prefix = "t10k"
+	}
+	images, err := openIDX(ctx, folder, prefix+"-images", 3, 4)
+	if err != nil {
+		return nil, Schema{}, err
+	}
+	defer images.close()
+	labels, err := openIDX(ctx, folder, prefix+"-labels", 1)
+	if err != nil {
+		return nil, Schema{}, err
+	}
+	defer labels.close()
+	if images.rows != labels.rows {
+		return nil, Schema{}, fmt.Errorf("%s and %s differ in length: each image needs one label", images.name, labels.name)
+	}
+	shape, interleaved := imageShape(images.shape)
+	codes, err := labels.readAll()
+	if err != nil {
+		return nil, Schema{}, err
+	}
+
+	var schema Schema
+	switch {
+	case given == nil:
+		schema = Schema{Shape: shape, Classes: classesOf(codes)}
+	case given.isTable():
+		return nil, Schema{}, errors.New("these are images, but the job's evaluation data is a table")
+	case !slices.Equal(shape, given.Shape):
+		return nil, Schema{}, fmt.Errorf("%s: the images have shape %v, but the job's have %v", images.name, shape, given.Shape)
+	default:
+		schema = *given
+	}
+	indices, err := indexCodes(codes, schema.Classes)
+	if err != nil {
+		return nil, Schema{}, fmt.Errorf("%s: %w", labels.name, err)
+	}
+	pixels, err := images.readAll()
+	if err != nil {
+		return nil, Schema{}, err
+	}
+	if interleaved {
+		separateChannels(pixels, schema.Features(), shape[0])
+	}
+	return newImageSet(schema.Features(), pixels, indices), schema, nil
+}
+
+// imageShape returns [channels, height, width], and whether the file has the channels last.
+func imageShape(stored []int) (shape []int, interleaved bool) {
+	switch {
+	case len(stored) == 2:
+		return []int{1, stored[0], stored[1]}, false
+	case stored[2] <= maxChannels:
+		return []int{stored[2], stored[0], stored[1]}, true
+	default:
+		return stored, false
+	}
+}
+
+// separateChannels rewrites each image from height × width × channels to channels × height × width.
+func separateChannels(pixels []byte, features, channels int) {
+	interleaved, area := make([]byte, features), features/channels
+	for image := range slices.Chunk(pixels, features) {
+		copy(interleaved, image)
+		for channel := range channels {
+			for i := range area {
+				image[channel*area+i] = interleaved[i*channels+channel]
+			}
+		}
+	}
+}
+
+func classesOf(codes []byte) []string {
+	var classes []string
+	for code := range 256 {
+		if bytes.IndexByte(codes, byte(code)) >= 0 {
+			classes = append(classes, strconv.Itoa(code))
+		}
+	}
+	return classes
+}
+
+func indexCodes(codes []byte, classes []string) ([]int32, error) {
+	known, indices := newClassIndex(classes), make([]int32, len(codes))
+	for i, code := range codes {
+		var err error
+		if indices[i], err = known.find(strconv.Itoa(int(code))); err != nil {
+			return nil, fmt.Errorf("label %d: %w", i+1, err)
+		}
+	}
+	return indices, nil
+}
+
+// idxFile is an IDX file whose header has been read.
+type idxFile struct {
+	*stream
+	name     string
+	rows     int64
+	shape    []int // of one row
+	rowBytes int64
+}
+
+// openIDX opens the file of the folder that starts with stem and has one of the
+// given numbers of dimensions. A plain file comes before its gzipped twin.
+func openIDX(ctx context.Context, folder, stem string, dimensions ...int) (*idxFile, error) {
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return nil, withoutPath(err)
+	}
+	pattern := regexp.MustCompile(`^` + stem + `[-.]idx\d-ubyte(\.gz)?$`)
+	var name string
+	for _, entry := range entries {
+		switch found := entry.Name(); {
+		case entry.IsDir() || !pattern.MatchString(found) || found == name+".gz":
+		case name != "":
+			return nil, fmt.Errorf("the folder holds both %s and %s: remove one", name, found)
+		default:
+			name = found
+		}
+	}
+	if name == "" {
+		return nil, fmt.Errorf("the folder has no %s-idx%d-ubyte, gzipped or not; for a CSV file, give the file's own path",
+			stem, dimensions[0])
+	}
+	content, err := openFile(ctx, filepath.Join(folder, name))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	file := &idxFile{stream: content, name: name}
+	if err := file.readHeader(dimensions); err != nil {
+		file.close()
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return file, nil
+}
+
+// readHeader refuses any size that the file or the limits cannot bear out.
+func (f *idxFile) readHeader(dimensions []int) error {
+	var magic [4]byte
+	if err := f.fill(magic[:]); err != nil {
+		return err
+	}
+	switch {
+	case magic[0] != 0 || magic[1] != 0:
+		return errors.New("this is not an IDX file")
+	case magic[2] != idxUnsignedByte:
+		return errors.New("the values are not unsigned bytes, the only IDX type that is supported")
+	case !slices.Contains(dimensions, int(magic[3])):
+		return fmt.Errorf("the data has %d dimensions, but labels need 1 and images 3 or 4", magic[3])
+	}
+	lengths := make([]byte, 4*magic[3])
+	if err := f.fill(lengths); err != nil {
+		return err
+	}
+	f.rows, f.rowBytes = int64(binary.BigEndian.Uint32(lengths)), 1
+	for field := range slices.Chunk(lengths[4:], 4) {
+		length := int64(binary.BigEndian.Uint32(field))
+		if f.rowBytes *= length; f.rowBytes < 1 || f.rowBytes > MaxFeatures {
+			return fmt.Errorf("an image must hold between 1 and %d values", MaxFeatures)
+		}
+		f.shape = append(f.shape, int(length))
+	}
+	if err := checkSize(f.rows, f.rowBytes); err != nil {
+		return err
+	}
+	switch {
+	case f.rows*f.rowBytes <= f.room:
+		return nil
+	case f.gzipped:
+		return errExpansion
+	default:
+		return errIDXShort
+	}
+}
+
+// readAll reads the values and on to the end, where gzip checks its checksum.
+func (f *idxFile) readAll() ([]byte, error) {
+	values := make([]byte, f.rows*f.rowBytes)
+	if err := f.fill(values); err != nil {
+		return nil, fmt.Errorf("%s: %w", f.name, err)
+	}
+	switch _, err := io.ReadFull(f, make([]byte, 1)); {
+	case err == nil:
+		return nil, fmt.Errorf("%s: the file holds more than its header promises", f.name)
+	case !errors.Is(err, io.EOF):
+		return nil, fmt.Errorf("%s: %w", f.name, err)
+	}
+	return values, nil
+}
+
+func (f *idxFile) fill(dst []byte) error {
+	_, err := io.ReadFull(f, dst)
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return errIDXShort
+	}
+	return err
+}

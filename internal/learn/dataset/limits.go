@@ -1,0 +1,43 @@
+package dataset
+
+import (
+	"fmt"
+	"time"
+)
+
+// Limits on a data set and on a schema.
+const (
+	MaxRows     = 20_000_000
+	MaxColumns  = 50_000  // features of a table
+	MaxFeatures = 1 << 20 // values of one image
+	MaxClasses  = 1000
+	// MaxMemory is the most bytes that a set's features take: four for a value
+	// of a table and one for a pixel.
+	MaxMemory = 2 << 30
+)
+
+const (
+	maxNameBytes     = 256
+	maxRowBytes      = 2 << 20
+	maxTitleRows     = 50
+	maxFileBytes     = 8 << 30 // after decompression
+	maxDownloadBytes = 512 << 20
+	maxRedirects     = 10
+	stallTimeout     = 30 * time.Second
+
+	// A gzipped file may expand to freeExpansion bytes, or maxExpansion times
+	// its size if that is more. Real data seldom passes 50; a bomb nears 1,030.
+	freeExpansion = 64 << 20
+	maxExpansion  = 200
+)
+
+// checkSize refuses a set that is past the limits, without saying how large it is.
+func checkSize(rows, rowBytes int64) error {
+	switch {
+	case rows > MaxRows:
+		return fmt.Errorf("the data is over the limit of %d rows", MaxRows)
+	case rows*rowBytes > MaxMemory:
+		return fmt.Errorf("the data is over the limit of %d GiB in memory", MaxMemory>>30)
+	}
+	return nil
+}

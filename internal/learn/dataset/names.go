@@ -1,0 +1,141 @@
+package dataset
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+var (
+	errEmptyLabel   = errors.New("the label is empty")
+	errUnknownClass = errors.New("the label is not one of the job's classes")
+	errNotUTF8      = errors.New(`the text is not UTF-8: save the file as "CSV UTF-8"`)
+)
+
+// tidy removes the differences in a name that a reader cannot see.
+func tidy(name string) string { return norm.NFC.String(strings.Join(strings.Fields(name), " ")) }
+
+// nameKey is equal for names that differ only in case and spacing.
+func nameKey(name string) string { return strings.ToLower(strings.ToUpper(tidy(name))) }
+
+// className tidies a label, and spells a number in one way: 1.0 and 01 are 1.
+func className(label string) string {
+	if value, ok := classNumber(label); ok {
+		return strconv.FormatFloat(value+0, 'f', -1, 64) // Adding 0 turns -0 into 0.
+	}
+	return tidy(label)
+}
+
+func classKey(label string) string { return nameKey(className(label)) }
+
+// classNumber reads a label as a number, if a float64 tells it from its neighbours.
+func classNumber(label string) (float64, bool) {
+	label = strings.TrimSpace(label)
+	if looksGrouped(label, ',') {
+		return 0, false
+	}
+	value, err := parseNumber(label)
+	return value, err == nil && math.Abs(value) < 1e15 && (value == 0 || math.Abs(value) > 1e-15)
+}
+
+// classIndex numbers the labels of a file: by a schema's classes, or, if it is
+// open, in the order that they appear.
+type classIndex struct {
+	open  bool
+	names []string
+	byKey map[string]int32
+	// bySpelling saves working out the key for every row.
+	bySpelling map[string]int32
+}
+
+// newClassIndex returns an index of the classes, which is open if there are none.
+func newClassIndex(classes []string) *classIndex {
+	c := &classIndex{open: len(classes) == 0, names: classes, byKey: map[string]int32{}, bySpelling: map[string]int32{}}
+	for i, name := range classes {
+		c.byKey[classKey(name)] = int32(i)
+	}
+	return c
+}
+
+func (c *classIndex) find(label string) (int32, error) {
+	if class, ok := c.bySpelling[label]; ok {
+		return class, nil
+	}
+	name, key := className(label), classKey(label)
+	class, known := c.byKey[key]
+	switch {
+	case key == "":
+		return 0, errEmptyLabel
+	case !utf8.ValidString(label):
+		return 0, errNotUTF8
+	case !known && !c.open:
+		return 0, fmt.Errorf("%w, which are %s", errUnknownClass, quoteList(c.names))
+	case !known:
+		if err := c.checkNew(name, key); err != nil {
+			return 0, err
+		}
+		class = int32(len(c.names))
+		c.names, c.byKey[key] = append(c.names, strings.Clone(name)), class
+	case c.open && name != c.names[class] && utf8.RuneCountInString(name) == 1:
+		// Unlike Yes and yes, A and a may well be two classes.
+		return 0, fmt.Errorf("the label differs from %q only in case: spell one class in one way, or give two classes distinct names", c.names[class])
+	}
+	if len(c.bySpelling) < 4*MaxClasses && len(label) <= maxNameBytes {
+		c.bySpelling[strings.Clone(label)] = class
+	}
+	return class, nil
+}
+
+func (c *classIndex) checkNew(name, key string) error {
+	switch {
+	case isMissingMark(key):
+		return errors.New("the label marks a missing value: remove the row, or rename the class")
+	case len(name) > maxNameBytes:
+		return fmt.Errorf("the label is over the limit of %d bytes", maxNameBytes)
+	case len(c.names) == MaxClasses:
+		return fmt.Errorf("the column is over the limit of %d classes: check that it is the label", MaxClasses)
+	}
+	return nil
+}
+
+// sorted returns the classes of an open index in order, and renumbers labels to match.
+func (c *classIndex) sorted(labels []int32) []string {
+	order := func(a, b string) int { return cmp.Compare(classKey(a), classKey(b)) }
+	if !slices.ContainsFunc(c.names, func(name string) bool { _, ok := classNumber(name); return !ok }) {
+		order = func(a, b string) int {
+			x, _ := classNumber(a)
+			y, _ := classNumber(b)
+			return cmp.Compare(x, y)
+		}
+	}
+	classes := slices.SortedFunc(slices.Values(c.names), order)
+	renumbered := make([]int32, len(classes))
+	for i, name := range classes {
+		renumbered[c.byKey[classKey(name)]] = int32(i)
+	}
+	for i, label := range labels {
+		labels[i] = renumbered[label]
+	}
+	return classes
+}
+
+// quoteList quotes names for a message. Of a long list it keeps both ends, since
+// that is where a label column is.
+func quoteList(names []string) string {
+	const ends = 20
+	if len(names) > 2*ends {
+		return fmt.Sprintf("%s, %d more, %s", quoteList(names[:ends]), len(names)-2*ends, quoteList(names[len(names)-ends:]))
+	}
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = fmt.Sprintf("%.60q", name)
+	}
+	return strings.Join(quoted, ", ")
+}

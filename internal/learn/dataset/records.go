@@ -1,0 +1,163 @@
+package dataset
+
+import (
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// delimiters are those that a file may use, the likeliest first.
+const delimiters = ",;\t|"
+
+var errRowTooLong = fmt.Errorf("a row is over the limit of %d MiB, or a quote is never closed", maxRowBytes>>20)
+
+// records reads the rows of a CSV file from its header on.
+type records struct {
+	csv *csv.Reader
+	// titleLines is the number of lines above the header.
+	titleLines int
+	// rowBytes is how much has been read for the current row.
+	rowBytes int
+}
+
+// openRecords finds the delimiter and the header: the row near the top that has
+// most of the wanted names, given as keys, and then the most text.
+func openRecords(file io.Reader, wanted map[string]bool) (*records, error) {
+	text := transform.NewReader(file, transform.Chain(unicode.BOMOverride(transform.Nop), lineEnds{}))
+	head, err := io.ReadAll(io.LimitReader(text, maxRowBytes))
+	if err != nil {
+		return nil, err
+	}
+	if bytes.IndexByte(head, 0) >= 0 {
+		return nil, errors.New(`this is not a text file: save it as "CSV UTF-8", or for IDX files give their folder`)
+	}
+	best := headerGuess{text: -1}
+	for _, delimiter := range delimiters {
+		if guess := guessHeader(head, delimiter, wanted); guess.beats(best) {
+			best = guess
+		}
+	}
+	if best.belowData && best.matches > 0 {
+		return nil, errors.New("there are rows of numbers above the header: move the header to the top")
+	}
+	r := &records{titleLines: bytes.Count(head[:best.offset], []byte{'\n'})}
+	rest := io.MultiReader(bytes.NewReader(head[best.offset:]), text)
+	r.csv = newCSVReader(readerFunc(func(p []byte) (int, error) {
+		if r.rowBytes > maxRowBytes {
+			return 0, errRowTooLong
+		}
+		n, err := rest.Read(p)
+		r.rowBytes += n
+		return n, err
+	}), best.delimiter)
+	return r, nil
+}
+
+func newCSVReader(text io.Reader, delimiter rune) *csv.Reader {
+	r := csv.NewReader(text)
+	r.Comma, r.FieldsPerRecord, r.ReuseRecord = delimiter, -1, true
+	r.TrimLeadingSpace = delimiter != '\t' // With tabs it would swallow empty cells.
+	return r
+}
+
+// next returns the next row that is not blank, or io.EOF. The cells from filled
+// on are blank. The row is valid until the next call.
+func (r *records) next() (cells []string, filled int, err error) {
+	for filled == 0 {
+		r.rowBytes = 0
+		if cells, err = r.csv.Read(); err != nil {
+			var syntax *csv.ParseError
+			if errors.As(err, &syntax) {
+				err = fmt.Errorf("line %d: %w", r.titleLines+syntax.StartLine, syntax.Err)
+			}
+			return nil, 0, err
+		}
+		filled = len(cells)
+		for filled > 0 && isBlank(cells[filled-1]) {
+			filled--
+		}
+	}
+	return cells, filled, nil
+}
+
+// line returns the line of the file on which the last row starts.
+func (r *records) line() int {
+	line, _ := r.csv.FieldPos(0)
+	return r.titleLines + line
+}
+
+func isBlank(cell string) bool { return strings.TrimSpace(cell) == "" }
+
+// headerGuess is a row that may be the header.
+type headerGuess struct {
+	delimiter rune
+	offset    int64
+	matches   int  // cells that are wanted names
+	text      int  // cells that are neither blank nor numbers
+	belowData bool // an earlier row is as wide, and all but one of its cells are numbers
+}
+
+func (g headerGuess) beats(other headerGuess) bool {
+	return g.matches > other.matches || g.matches == other.matches && g.text > other.text
+}
+
+func guessHeader(head []byte, delimiter rune, wanted map[string]bool) headerGuess {
+	reader := newCSVReader(bytes.NewReader(head), delimiter)
+	reader.LazyQuotes = true // A title is free text.
+	best, mostNumbers := headerGuess{delimiter: delimiter}, 0
+	for range maxTitleRows + 1 {
+		guess, numbers := headerGuess{delimiter: delimiter, offset: reader.InputOffset()}, 0
+		cells, err := reader.Read()
+		if err != nil {
+			break
+		}
+		for _, cell := range cells {
+			key := nameKey(cell)
+			if wanted[key] {
+				guess.matches++
+			}
+			if _, err := parseFeature(key); err == nil {
+				numbers++
+			} else if key != "" {
+				guess.text++
+			}
+		}
+		guess.belowData = mostNumbers >= max(2, guess.text+numbers-1)
+		if guess.beats(best) {
+			best = guess
+		}
+		if len(wanted) > 1 && best.matches >= len(wanted) {
+			break
+		}
+		mostNumbers = max(mostNumbers, numbers)
+	}
+	return best
+}
+
+// lineEnds turns a lone carriage return, which encoding/csv does not take as the
+// end of a line, into a line feed.
+type lineEnds struct{ transform.NopResetter }
+
+func (lineEnds) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err error) {
+	n := copy(dst, src)
+	if n < len(src) {
+		err = transform.ErrShortDst
+	} else if n > 0 && src[n-1] == '\r' && !atEOF {
+		n, err = n-1, transform.ErrShortSrc
+	}
+	for at := 0; ; {
+		i := bytes.IndexByte(src[at:n], '\r')
+		if i < 0 {
+			return n, n, err
+		}
+		if at += i + 1; at == len(src) || src[at] != '\n' {
+			dst[at-1] = '\n'
+		}
+	}
+}
