@@ -1,0 +1,74 @@
+version: "2"
+
+run:
+  build-tags: [e2e]
+  allow-serial-runners: true
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+formatters:
+  enable: [gofumpt]
+
+linters:
+  default: standard
+  enable: [bodyclose, depguard, errorlint, misspell, revive, unparam]
+  exclusions:
+    presets: [std-error-handling]
+  settings:
+    # Imports point down only. A trailing $ matches a package and not those beneath it.
+    depguard:
+      rules:
+        no-kubernetes:
+          files:
+            - "**/internal/market/**"
+            - "**/internal/learn/**"
+            - "**/internal/paillier/**"
+            - "**/internal/report/**"
+            - "**/workers/**"
+          deny:
+            - pkg: k8s.io/
+              desc: &portable this code also runs without a cluster
+            - pkg: sigs.k8s.io/
+              desc: *portable
+            - pkg: github.com/fedauction/fedauction/api/
+              desc: *portable
+            - pkg: github.com/fedauction/fedauction/controllers
+              desc: *portable
+        learn:
+          files: ["**/internal/learn/**"]
+          list-mode: lax
+          allow: [github.com/fedauction/fedauction/internal/learn]
+          deny:
+            - pkg: github.com/fedauction/fedauction/
+              desc: &bottom this is the bottom layer
+        paillier:
+          files: ["**/internal/paillier/**"]
+          list-mode: lax
+          allow: [github.com/fedauction/fedauction/internal/paillier]
+          deny:
+            - pkg: github.com/fedauction/fedauction/
+              desc: *bottom
+        controllers:
+          files: ["!$test", "!**/cmd/**", "!**/internal/cli/**", "!**/controllers/**"]
+          deny:
+            - pkg: github.com/fedauction/fedauction/controllers
+              desc: &wiring only the command line wires this up
+        local:
+          files: ["!$test", "!**/cmd/**", "!**/internal/cli/**", "!**/internal/local/**"]
+          deny:
+            - pkg: github.com/fedauction/fedauction/internal/local
+              desc: *wiring
+        cli:
+          files: ["!$test", "!**/cmd/**", "!**/internal/cli/**"]
+          deny:
+            - pkg: github.com/fedauction/fedauction/internal/cli
+              desc: the command line is the top layer
+        oracle:
+          files: ["!$test"]
+          deny:
+            - pkg: gonum.org/v1/gonum/blas
+              desc: &oracle gonum's linear algebra is the tests' oracle, not the kernel
+            - pkg: gonum.org/v1/gonum/mat$
+              desc: *oracle

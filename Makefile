@@ -1,0 +1,66 @@
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+.DEFAULT_GOAL := build
+.DELETE_ON_ERROR:
+
+# The tests, the linters, the tools and the image all compile with these settings, so they
+# share one build cache and the Kubernetes libraries are compiled once.
+export CGO_ENABLED := 0
+export GOFLAGS := $(strip $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath)
+export PATH := $(CURDIR)/bin:$(PATH)
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+IMAGE ?= fedauction:dev
+PYTHON ?= bin/env/peers/bin/python
+PACKAGES ?= ./...
+
+include hack/tools/tools.mk
+
+.PHONY: help build image generate check-generated lint lint-go lint-python lint-shell lint-manifests \
+	test test-arm64 e2e bench
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-16s %s\n", $$1, $$2}' Makefile
+
+build: ## Build bin/fedauction
+	go build -ldflags "-s -w -X github.com/fedauction/fedauction/internal/cli.version=$(VERSION)" \
+		-o bin/fedauction ./cmd/fedauction
+
+image: ## Build the container image IMAGE with Docker
+	docker build --build-arg VERSION=$(VERSION) --tag $(IMAGE) .
+
+generate: bin/controller-gen ## Regenerate deep copies, CRDs, RBAC and the chart's copies of them
+	hack/generate.sh
+
+check-generated: bin/controller-gen ## Fail if a generated file is stale or untracked
+	hack/generate.sh --check
+
+lint: lint-manifests lint-shell lint-python lint-go ## Run every linter
+
+lint-go: bin/golangci-lint
+	go vet -tags e2e $(PACKAGES)
+	golangci-lint run $(PACKAGES)
+
+lint-python: $(LINTERS)
+	ruff check hack/peers
+	ruff format --diff hack/peers
+	mypy --config-file hack/peers/pyproject.toml hack/peers
+
+lint-shell: $(LINTERS)
+	shellcheck .ci/run hack/*.sh hack/testcluster/cluster hack/testcluster/build-image
+
+lint-manifests: $(CLIENTS)
+	helm lint --strict charts/fedauction
+	kubectl kustomize config/default >/dev/null
+
+test: $(ENVTEST) ## Run the unit tests, and the controllers against a real API server
+	assets=$(ENVTEST_ASSETS); KUBEBUILDER_ASSETS=$$assets go test $(TEST_FLAGS) $(PACKAGES)
+
+test-arm64: ## Run the numeric packages' tests for arm64 under qemu-user
+	GOARCH=arm64 go test -exec qemu-aarch64 -vet=off -short ./internal/learn/... ./internal/paillier
+
+e2e: build $(CLIENTS) ## Run test/e2e on a throwaway cluster, with the image from the Dockerfile
+	VERSION=$(VERSION) hack/e2e.sh
+
+bench: build $(filter bin/env/%,$(PYTHON)) ## Time fedauction beside PyTorch and GMP; BENCH passes flags
+	go run ./hack/bench -python $(PYTHON) -binary bin/fedauction $(BENCH)
