@@ -1,0 +1,88 @@
+package market
+
+import (
+	"context"
+	"errors"
+	"slices"
+)
+
+// Bid is a sealed bid, and the place where it was found.
+type Bid struct {
+	Binding Binding `json:"binding"`
+	Sealed  string  `json:"sealed"`
+}
+
+// Refusal says why a bid took no part. The reason holds none of the bid's terms.
+type Refusal struct {
+	Client ID     `json:"client"`
+	Reason string `json:"reason"`
+}
+
+// Result is the outcome of an auction. It holds no cost, and nothing of a loser's terms.
+type Result struct {
+	Bids int `json:"bids"`
+	// Opened counts the bids whose terms the key holder read.
+	Opened int `json:"opened"`
+	// Price is the payment per unit of score, or zero if nobody won.
+	Price float64 `json:"price"`
+	// Winners is in rank order.
+	Winners []Contract `json:"winners,omitempty"`
+	// Refused is in order of ID.
+	Refused []Refusal `json:"refused,omitempty"`
+	// AllFit is true if no valid bid lost.
+	AllFit bool `json:"allFit"`
+	// Capped counts the winners whose payment was held to the cap.
+	Capped int `json:"capped"`
+	// Unspent is what the payments leave of the pool, before any bonus.
+	Unspent Money `json:"unspent"`
+}
+
+var errDuplicate = errors.New("another bid has the same namespace and name")
+
+// Clear runs the auction and then the negotiation, on all cores. The result does
+// not depend on the order of the bids or on the machine. A bad bid is refused and
+// affects no other; an error means bad rules, mismatched keys or the end of ctx.
+func Clear(ctx context.Context, s *Scorer, h *KeyHolder, rules Rules, seed int64, bids []Bid) (Result, error) {
+	if err := rules.Validate(); err != nil {
+		return Result{}, err
+	}
+	if s.public.id != h.keyID {
+		return Result{}, errors.New("the scorer and the key holder have different auction keys")
+	}
+	w := rules.Score.weights()
+	if !s.public.paillier.Holds(w.largestSum()) {
+		return Result{}, errors.New("the auction key is too small for the score's weights")
+	}
+
+	copies := make(map[ID]int, len(bids))
+	for _, bid := range bids {
+		copies[bid.Binding.Bid]++
+	}
+	enter := func(bid Bid) (entry, error) {
+		if copies[bid.Binding.Bid] > 1 {
+			return entry{}, errDuplicate
+		}
+		scored, err := s.score(bid, w)
+		if err != nil {
+			return entry{}, err
+		}
+		return h.enter(scored)
+	}
+	entries, errs := make([]entry, len(bids)), make([]error, len(bids))
+	if err := inParallel(ctx, len(bids), func(i int) { entries[i], errs[i] = enter(bids[i]) }); err != nil {
+		return Result{}, err
+	}
+
+	result, err := rules.auction(ctx, seed, slices.DeleteFunc(entries, func(e entry) bool { return e.sum == nil }))
+	if err != nil {
+		return Result{}, err
+	}
+	result.Bids = len(bids)
+	for i, err := range errs {
+		if err != nil {
+			result.Refused = append(result.Refused, Refusal{Client: bids[i].Binding.Bid, Reason: err.Error()})
+		}
+	}
+	slices.SortFunc(result.Refused, func(a, b Refusal) int { return a.Client.Compare(b.Client) })
+	return result, nil
+}
