@@ -62,8 +62,7 @@ func logMomentFractional(q, z, order float64) float64 {
 	moment := emptyLogSum()
 	k, binomial := 0.0, 1.0 // |C(α,k)|
 	addSide := func(power, distance, weight float64) {
-		logTail, tail := normalTail(distance / z)
-		moment.add(power*logTaken+(order-power)*logLeft+(power*power-power)/(2*z*z)+logTail, weight*tail)
+		moment.add(power*logTaken+(order-power)*logLeft+(power*power-power)/(2*z*z)+logNormalTail(distance/z), weight)
 	}
 	addTerm := func(weight float64) {
 		addSide(k, k-split, weight*binomial)
@@ -85,17 +84,17 @@ func logMomentFractional(q, z, order float64) float64 {
 	return max(0, moment.log()) + roundingAllowance
 }
 
-// normalTail returns P(N(0,1) > x) as factor × exp(logScale), which does not
-// underflow. The far tail is the asymptotic series of the Mills ratio.
-func normalTail(x float64) (logScale, factor float64) {
+// logNormalTail returns ln P(N(0,1) > x). Far out, where the probability
+// underflows, it uses the asymptotic series of the Mills ratio.
+func logNormalTail(x float64) float64 {
 	if x < 25 {
-		return 0, math.Erfc(x/math.Sqrt2) / 2
+		return math.Log(math.Erfc(x/math.Sqrt2) / 2)
 	}
 	series := 1.0
 	for n := 15.0; n > 0; n -= 2 {
 		series = 1 - series*n/(x*x)
 	}
-	return -x * x / 2, series / (x * math.Sqrt2 * math.SqrtPi)
+	return -x*x/2 + math.Log(series/(x*math.Sqrt2*math.SqrtPi))
 }
 
 // logSum holds a sum that may be beyond float64, as scaled × exp(logScale).

@@ -193,7 +193,7 @@ func (f *idxFile) readHeader(dimensions []int) error {
 	case f.rows*f.rowBytes <= f.room:
 		return nil
 	case f.gzipped:
-		return errExpansion
+		return fmt.Errorf("the header promises too much, or %w", errExpansion)
 	default:
 		return errIDXShort
 	}

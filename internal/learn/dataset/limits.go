@@ -26,7 +26,7 @@ const (
 	stallTimeout     = 30 * time.Second
 
 	// A gzipped file may expand to freeExpansion bytes, or maxExpansion times
-	// its size if that is more. Real data seldom passes 50; a bomb nears 1,030.
+	// its size if that is more. A bomb expands about 1,000 times.
 	freeExpansion = 64 << 20
 	maxExpansion  = 200
 )

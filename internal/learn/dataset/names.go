@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
@@ -22,18 +23,46 @@ var (
 // tidy removes the differences in a name that a reader cannot see.
 func tidy(name string) string { return norm.NFC.String(strings.Join(strings.Fields(name), " ")) }
 
-// nameKey is equal for names that differ only in case and spacing.
-func nameKey(name string) string { return strings.ToLower(strings.ToUpper(tidy(name))) }
+// nameKey is equal for names that differ only in case, spacing, the width of
+// their letters, invisible marks, or an underscore for a space.
+func nameKey(name string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == '_':
+			return ' '
+		case r >= utf8.RuneSelf && unicode.Is(unicode.Cf, r):
+			return -1
+		}
+		return unicode.ToLower(unicode.ToUpper(r))
+	}, norm.NFKC.String(tidy(name)))
+}
+
+// checkName refuses a name that is unfit to store, or to print on a terminal.
+func checkName(name string) error {
+	switch {
+	case len(name) > maxNameBytes:
+		return fmt.Errorf("the name is over the limit of %d bytes", maxNameBytes)
+	case !utf8.ValidString(name):
+		return errNotUTF8
+	case strings.ContainsFunc(name, unicode.IsControl):
+		return errors.New("the name has a control character")
+	}
+	return nil
+}
 
 // className tidies a label, and spells a number in one way: 1.0 and 01 are 1.
 func className(label string) string {
 	if value, ok := classNumber(label); ok {
-		return strconv.FormatFloat(value+0, 'f', -1, 64) // Adding 0 turns -0 into 0.
+		if value == 0 { // It may be -0.
+			return "0"
+		}
+		return strconv.FormatFloat(value, 'f', -1, 64)
 	}
 	return tidy(label)
 }
 
-func classKey(label string) string { return nameKey(className(label)) }
+// classKey is equal for labels of one class. It also ignores a closing full stop.
+func classKey(label string) string { return strings.TrimSuffix(nameKey(className(label)), ".") }
 
 // classNumber reads a label as a number, if a float64 tells it from its neighbours.
 func classNumber(label string) (float64, bool) {
@@ -97,12 +126,10 @@ func (c *classIndex) checkNew(name, key string) error {
 	switch {
 	case isMissingMark(key):
 		return errors.New("the label marks a missing value: remove the row, or rename the class")
-	case len(name) > maxNameBytes:
-		return fmt.Errorf("the label is over the limit of %d bytes", maxNameBytes)
 	case len(c.names) == MaxClasses:
 		return fmt.Errorf("the column is over the limit of %d classes: check that it is the label", MaxClasses)
 	}
-	return nil
+	return checkName(name)
 }
 
 // sorted returns the classes of an open index in order, and renumbers labels to match.

@@ -22,6 +22,8 @@ type records struct {
 	csv *csv.Reader
 	// titleLines is the number of lines above the header.
 	titleLines int
+	// line is the line of the file on which the last row starts.
+	line int
 	// rowBytes is how much has been read for the current row.
 	rowBytes int
 }
@@ -72,12 +74,10 @@ func (r *records) next() (cells []string, filled int, err error) {
 	for filled == 0 {
 		r.rowBytes = 0
 		if cells, err = r.csv.Read(); err != nil {
-			var syntax *csv.ParseError
-			if errors.As(err, &syntax) {
-				err = fmt.Errorf("line %d: %w", r.titleLines+syntax.StartLine, syntax.Err)
-			}
-			return nil, 0, err
+			return nil, 0, r.locate(err)
 		}
+		start, _ := r.csv.FieldPos(0)
+		r.line = r.titleLines + start
 		filled = len(cells)
 		for filled > 0 && isBlank(cells[filled-1]) {
 			filled--
@@ -86,10 +86,17 @@ func (r *records) next() (cells []string, filled int, err error) {
 	return cells, filled, nil
 }
 
-// line returns the line of the file on which the last row starts.
-func (r *records) line() int {
-	line, _ := r.csv.FieldPos(0)
-	return r.titleLines + line
+// locate adds the line to an error in a row. An error in the file as a whole
+// gets none, since the line at which a file ends would count its rows.
+func (r *records) locate(err error) error {
+	var syntax *csv.ParseError
+	switch {
+	case errors.As(err, &syntax):
+		return fmt.Errorf("line %d: %w", r.titleLines+syntax.StartLine, syntax.Err)
+	case errors.Is(err, errRowTooLong):
+		return fmt.Errorf("after line %d: %w", r.line, err)
+	}
+	return err
 }
 
 func isBlank(cell string) bool { return strings.TrimSpace(cell) == "" }

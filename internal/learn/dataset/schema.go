@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"unicode/utf8"
 )
 
 // Schema describes the data of a job. The evaluation data defines it.
@@ -92,8 +91,8 @@ func (s Schema) checkColumns() error {
 func checkNames(kind string, names []string, key func(string) string) error {
 	seen := make(map[string]bool, len(names))
 	for _, name := range names {
-		if len(name) > maxNameBytes || !utf8.ValidString(name) {
-			return fmt.Errorf("a %s name must be UTF-8 of at most %d bytes", kind, maxNameBytes)
+		if err := checkName(name); err != nil {
+			return fmt.Errorf("%s %.60q: %w", kind, name, err)
 		}
 		k := key(name)
 		switch {

@@ -1,9 +1,11 @@
 package dataset
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 )
 
 // tableReader turns the rows of a CSV file into a set.
@@ -16,8 +18,10 @@ type tableReader struct {
 
 	labelAt   int
 	columnsAt []int
-	classes   *classIndex
-	numbers   numberReader
+	// width is the number of cells in the first row.
+	width   int
+	classes *classIndex
+	numbers numberReader
 	// doubt is the first number whose mark could separate thousands.
 	doubt error
 	set   *Set
@@ -127,15 +131,19 @@ func (t *tableReader) add(cells []string, filled int) error {
 }
 
 func (t *tableReader) checkWidth(cells []string, filled int) error {
+	t.width = cmp.Or(t.width, len(cells))
 	switch columns := len(t.header.names); {
 	case len(cells) < columns:
-		return fmt.Errorf("line %d: the row ends at column %d, but the header has %d", t.records.line(), len(cells), columns)
+		return fmt.Errorf("line %d: the row ends at column %d, but the header has %d", t.records.line, len(cells), columns)
 	case filled > columns:
-		return fmt.Errorf("line %d: the row runs to column %d, but the header has %d", t.records.line(), filled, columns)
+		return fmt.Errorf("line %d: the row runs to column %d, but the header has %d", t.records.line, filled, columns)
+	case len(cells) != t.width && t.labelAt != columns-1 && !slices.Contains(t.columnsAt, columns-1):
+		// The last column is unused and may be blank, so only the width shows that cells have shifted.
+		return fmt.Errorf("line %d: the row has %d cells, but the first row has %d", t.records.line, len(cells), t.width)
 	}
 	for _, at := range t.header.gaps {
 		if !isBlank(cells[at]) {
-			return fmt.Errorf("line %d, column %d: the cell has a value, but its column has no name", t.records.line(), at+1)
+			return fmt.Errorf("line %d, column %d: the cell has a value, but its column has no name", t.records.line, at+1)
 		}
 	}
 	return nil
@@ -143,7 +151,10 @@ func (t *tableReader) checkWidth(cells []string, filled int) error {
 
 func (t *tableReader) cellError(column, cell string, cause error) error {
 	if t.private || isBlank(cell) {
-		return fmt.Errorf("line %d, column %q: %w", t.records.line(), column, cause)
+		return fmt.Errorf("line %d, column %q: %w", t.records.line, column, cause)
 	}
-	return fmt.Errorf("line %d, column %q, value %.60q: %w", t.records.line(), column, cell, cause)
+	if errors.Is(cause, errNotNumber) {
+		cause = fmt.Errorf("%w; every column of evaluation data but the label is a feature", cause)
+	}
+	return fmt.Errorf("line %d, column %q, value %.60q: %w", t.records.line, column, cell, cause)
 }

@@ -1,0 +1,146 @@
+package dataset
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+func checksum(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
+
+// serve returns the URL of a new server, with secrets in its user and query.
+func serve(t *testing.T, handler http.HandlerFunc) string {
+	t.Helper()
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	return strings.Replace(server.URL, "://", "://secret:secret@", 1) + "/data.csv?token=secret"
+}
+
+func redirectTo(location string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Location", location)
+		w.WriteHeader(http.StatusFound)
+	}
+}
+
+func wantDiscreetError(t *testing.T, err error, want string) {
+	t.Helper()
+	if wantError(t, err, want); strings.Contains(err.Error(), "secret") {
+		t.Errorf("error %q holds a secret", err)
+	}
+}
+
+func TestDownload(t *testing.T) {
+	content := gzipped(t, []byte(cleanCSV))
+	target := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Referer() != "" {
+			t.Errorf("the redirect passed on %q", r.Referer())
+		}
+		w.Header().Set("Content-Encoding", "gzip") // As object stores label a .gz file.
+		_, _ = w.Write(content)
+	})
+	source := Source{URL: serve(t, redirectTo(target)), SHA256: strings.ToUpper(checksum(content))}
+	wantEqual(t, contents(mustLoad(t, source, cleanSchema())), cleanRows())
+}
+
+func TestDownloadErrorsHoldNoSecret(t *testing.T) {
+	raw := func(response string) string {
+		return serve(t, func(w http.ResponseWriter, _ *http.Request) {
+			conn, _, err := http.NewResponseController(w).Hijack()
+			if err != nil {
+				t.Error(err)
+				return
+			}
+			_, _ = io.WriteString(conn, response)
+			_ = conn.Close()
+		})
+	}
+	untrusted := httptest.NewUnstartedServer(http.NotFoundHandler())
+	untrusted.Config.ErrorLog = log.New(io.Discard, "", 0)
+	untrusted.StartTLS()
+	defer untrusted.Close()
+	for want, url := range map[string]string{
+		"/data.csv: the download does not match sha256": raw("HTTP/1.1 200 OK\r\n\r\nsecret,y\n"),
+		"answered 403 Forbidden":                        raw("HTTP/1.1 403 secret\r\n\r\n"),
+		"closed the connection":                         raw("HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nsecret"),
+		"limit of 512 MiB":                              raw("HTTP/1.1 200 OK\r\nContent-Length: 999999999999\r\n\r\n"),
+		"not valid HTTP":                                raw("secret\r\n\r\n"),
+		"redirects to an invalid URL":                   serve(t, redirectTo("/%zz?token=secret")),
+		"redirected more than 10 times":                 serve(t, redirectTo("/again?token=secret")),
+		"failed to verify certificate":                  untrusted.URL + "?token=secret",
+		"not a valid http or https URL":                 "secret:secret@/data.csv",
+		"url: this is not a valid":                      "http://secret:secret@[/?secret",
+	} {
+		t.Run(want, func(t *testing.T) {
+			_, _, err := LoadEvaluation(t.Context(), Source{URL: url, SHA256: checksum(nil), Label: "y"})
+			wantDiscreetError(t, err, want)
+		})
+	}
+}
+
+func TestChecksumIsRequiredBeforeAnyRequest(t *testing.T) {
+	url := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("the server was asked") })
+	for _, sum := range []string{"", "abcd", strings.Repeat("z", 64)} {
+		_, err := Load(t.Context(), Source{URL: url, SHA256: sum}, cleanSchema())
+		wantDiscreetError(t, err, "a url needs sha256")
+	}
+}
+
+func TestEndlessDownloadIsRefused(t *testing.T) {
+	d := newDownloader()
+	d.maxBytes = 1 << 20
+	_, err := d.fetch(t.Context(), serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		for err := error(nil); err == nil; {
+			_, err = w.Write(make([]byte, 4096))
+		}
+	}), checksum(nil))
+	wantDiscreetError(t, err, "limit of 1 MiB")
+}
+
+func TestStalledDownloadIsRefused(t *testing.T) {
+	d := newDownloader()
+	d.stall = 100 * time.Millisecond
+	for _, sent := range []int{0, 1 << 16} {
+		_, err := d.fetch(t.Context(), serve(t, func(w http.ResponseWriter, r *http.Request) {
+			_, _ = w.Write(make([]byte, sent))
+			<-r.Context().Done()
+		}), checksum(nil))
+		wantDiscreetError(t, err, "sent nothing for 100ms")
+	}
+}
+
+func TestAddressIsCheckedAtEveryDial(t *testing.T) {
+	target := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("the forbidden server was reached") })
+	var dials atomic.Int32
+	d := newDownloader()
+	d.forbidden = func(address netip.AddrPort) bool {
+		dials.Add(1)
+		return strings.Contains(target, address.String()+"/")
+	}
+	for _, url := range []string{target, serve(t, redirectTo(target))} {
+		_, err := d.fetch(t.Context(), url, checksum(nil))
+		wantDiscreetError(t, err, errForbiddenAddress.Error())
+	}
+	wantEqual(t, dials.Load(), int32(3))
+}
+
+func TestForbiddenAddresses(t *testing.T) {
+	forbidden := newDownloader().forbidden
+	for address, want := range map[string]bool{
+		"169.254.169.254": true, "169.254.0.1": true, "::ffff:169.254.169.254": true, "64:ff9b::a9fe:a9fe": true,
+		"fe80::1": true, "fe80::1%eth0": true, "ff02::1": true, "fd00:ec2::254": true, "100.100.100.200": true,
+		"169.253.0.1": false, "10.0.0.1": false, "127.0.0.1": false, "2001:db8::1": false, "64:ff9b::c000:201": false,
+	} {
+		if got := forbidden(netip.AddrPortFrom(netip.MustParseAddr(address), 80)); got != want {
+			t.Errorf("%s: got %t, want %t", address, got, want)
+		}
+	}
+}
