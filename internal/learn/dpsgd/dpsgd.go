@@ -1,0 +1,127 @@
+// Package dpsgd trains a model by differentially private stochastic gradient
+// descent (Abadi et al. 2016, Algorithm 1) with Poisson sampling.
+package dpsgd
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/fedauction/fedauction/internal/learn/kernel"
+	"github.com/fedauction/fedauction/internal/learn/model"
+	"github.com/fedauction/fedauction/internal/learn/noise"
+)
+
+// Params describes a run of steps. None of its values may depend on the data.
+type Params struct {
+	Steps int
+	// SamplingRate (q) is the probability that a step takes a record.
+	SamplingRate float64
+	// Divisor turns a step's sum into a mean. It is q × the declared samples.
+	Divisor float64
+	// NoiseMultiplier (z) is the deviation of the noise in units of ClipNorm.
+	NoiseMultiplier float64
+	// ClipNorm (C) bounds the norm of each record's gradient.
+	ClipNorm     float64
+	LearningRate float64
+}
+
+// Within these bounds no float32 in a step's sum or noise overflows or underflows.
+const (
+	minScale = 1e-12
+	maxScale = 1e12
+)
+
+func (p Params) validate() error {
+	for _, field := range []struct {
+		name          string
+		value, lo, hi float64
+	}{
+		{"sampling rate", p.SamplingRate, 0, 1},
+		{"divisor", p.Divisor, minScale, maxScale},
+		{"noise multiplier", p.NoiseMultiplier, minScale, maxScale},
+		{"clip norm", p.ClipNorm, minScale, maxScale},
+		{"learning rate", p.LearningRate, 0, maxScale},
+	} {
+		if math.IsNaN(field.value) || field.value < field.lo || field.value > field.hi {
+			return fmt.Errorf("the %s must be between %g and %g, not %g", field.name, field.lo, field.hi, field.value)
+		}
+	}
+	if p.Steps < 0 {
+		return fmt.Errorf("the number of steps must not be negative, but is %d", p.Steps)
+	}
+	if step := p.LearningRate * p.NoiseMultiplier * p.ClipNorm / p.Divisor; step > math.MaxFloat32 {
+		return fmt.Errorf("learning rate × noise multiplier × clip norm / divisor is %g, which overflows float32", step)
+	}
+	return nil
+}
+
+// Trainer holds the scratch for training one model. It can serve any number of
+// clients in turn, and is not safe for concurrent use.
+type Trainer struct {
+	model   *model.Model
+	threads int
+
+	clipper   *model.Clipper
+	sum       []float32
+	sampler   *noise.Sampler
+	gaussians []noise.Gaussian
+}
+
+// NewTrainer returns a Trainer that uses at most the given number of threads.
+func NewTrainer(m *model.Model, threads int) *Trainer {
+	return &Trainer{model: m, threads: threads}
+}
+
+// Train takes p.Steps steps on weights, in place. Each step samples a batch, sums
+// its clipped gradients, adds noise, and subtracts LearningRate / Divisor times
+// the result.
+//
+// Batches and noise derive from key, which must be secret and used for one
+// release only. The result does not depend on the number of threads. If ctx ends,
+// Train returns its error and weights holds the steps taken so far.
+func (t *Trainer) Train(ctx context.Context, weights []float32, data model.Data, p Params, key [32]byte) error {
+	size := t.model.Size()
+	if len(weights) != size {
+		return fmt.Errorf("got %d weights for a model of %d", len(weights), size)
+	}
+	if p.Steps == 0 {
+		return nil
+	}
+	if err := p.validate(); err != nil {
+		return err
+	}
+	// One draw of noise takes about as long as this many multiply-adds.
+	const drawWork = 50
+	batch := p.SamplingRate * float64(data.Len())
+	team := kernel.NewTeam(t.threads, 2*batch*t.model.Work()+drawWork*float64(size))
+	defer team.Close()
+	parts := team.Threads()
+	t.reset(noise.NewSource(key), parts)
+
+	for step := range p.Steps {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		t.clipper.Sum(t.sum, weights, data, t.sampler.Batch(data.Len(), p.SamplingRate), p.ClipNorm, team)
+		team.Run(parts, func(thread, part int) {
+			lo, hi := kernel.Share(size, 2*kernel.Lanes, part, parts)
+			first := uint64(step)*uint64(size) + uint64(lo)
+			t.gaussians[thread].Add(weights[lo:hi], t.sum[lo:hi], first, p.NoiseMultiplier*p.ClipNorm, -p.LearningRate/p.Divisor)
+		})
+	}
+	return nil
+}
+
+func (t *Trainer) reset(source noise.Source, threads int) {
+	if t.clipper == nil {
+		t.clipper, t.sum, t.sampler = t.model.NewClipper(), kernel.Floats(t.model.Size()), new(noise.Sampler)
+	}
+	if len(t.gaussians) < threads {
+		t.gaussians = make([]noise.Gaussian, threads)
+	}
+	t.sampler.Reset(source)
+	for i := range t.gaussians {
+		t.gaussians[i].Reset(source)
+	}
+}

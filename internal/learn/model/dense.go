@@ -1,0 +1,111 @@
+package model
+
+import "github.com/fedauction/fedauction/internal/learn/kernel"
+
+// dense is a fully connected layer. Records lie along the lanes of a panel, so
+// the weights are used where they are, in PyTorch's layout.
+type dense struct {
+	block
+	in, out int
+	// Offsets of the rows and columns of the weight matrix, of the elements of
+	// the bias, and of the rows of a panel of outputs.
+	rows, cols, units, panelRows kernel.Offsets
+}
+
+func newDense(b block) dense {
+	in, out := b.fanIn(), b.outputs()
+	return dense{
+		block: b, in: in, out: out,
+		rows: kernel.Strided(out, in), cols: kernel.Strided(in, 1),
+		units: kernel.Strided(out, 1), panelRows: kernel.Strided(out, kernel.Lanes),
+	}
+}
+
+// ones is the input that a bias multiplies: every row is the same.
+var ones = kernel.Dense{Data: []float32{1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1}}
+
+func asDense(panel []float32) kernel.Dense { return kernel.Dense{Data: panel, Stride: kernel.Lanes} }
+
+// newPanel returns a panel with room to transpose it in whole blocks.
+func newPanel(features int) []float32 {
+	return kernel.Floats(kernel.RoundUp(features, kernel.Vector) * kernel.Lanes)
+}
+
+// newInputs returns room for the layer's inputs, one record to a row. A row takes
+// an odd number of cache lines, so that a column spreads over the whole cache.
+func (d *dense) newInputs(records int) kernel.Dense {
+	stride := kernel.RoundUp(d.in, kernel.Lanes) | kernel.Lanes
+	return kernel.Dense{Data: kernel.Floats(records * stride), Stride: stride}
+}
+
+// forward sets the panel y to the outputs for the panel x.
+func (d *dense) forward(y, x, weights []float32, lanes int) {
+	bias := kernel.Matrix{Data: d.bias(weights), Rows: d.units, Cols: d.units.Slice(0, 1)}
+	bias.Cols = origin
+	kernel.MatMul(asDense(y), bias, ones, lanes, false)
+	weight := kernel.Matrix{Data: d.weight(weights), Rows: d.rows, Cols: d.cols}
+	accumulate(y, weight, x, lanes, forwardDepth, true)
+}
+
+var origin = kernel.Strided(1, 0)
+
+var (
+	forwardDepth  = 1 << 20
+	backwardDepth = 64
+)
+
+// backward sets the panel dx to the gradient of the inputs, given that of the outputs.
+func (d *dense) backward(dx, dy, weights []float32, lanes int) {
+	transposed := kernel.Matrix{Data: d.weight(weights), Rows: d.cols, Cols: d.rows}
+	accumulate(dx, transposed, dy, lanes, backwardDepth, false)
+}
+
+// accumulate multiplies a panel by a, taking depth columns of a at a time.
+func accumulate(dst []float32, a kernel.Matrix, src []float32, lanes, depth int, add bool) {
+	cols := a.Cols
+	for k := 0; k < cols.Len(); k += depth {
+		a.Cols = cols.Slice(k, min(k+depth, cols.Len()))
+		kernel.MatMul(asDense(dst), a, asDense(src[k*kernel.Lanes:]), lanes, add || k > 0)
+	}
+}
+
+// gradient writes or adds to sum the gradient of units lo to hi-1 over the first
+// records of a tape.
+func (d *dense) gradient(sum []float32, t *tape, records, lo, hi int, add bool) {
+	for ; lo < hi; lo += strip {
+		deltas := kernel.Matrix{Data: t.deltas, Rows: d.panelRows.Slice(lo, min(hi, lo+strip)), Cols: t.records.Slice(0, records)}
+		kernel.MatMul(kernel.Dense{Data: d.weight(sum)[lo*d.in:], Stride: d.in}, deltas, t.inputs, d.in, add)
+		kernel.MatMul(kernel.Dense{Data: d.bias(sum)[lo:], Stride: 1}, deltas, ones, 1, add)
+	}
+}
+
+var strip = 120
+
+// tape holds what a dense layer's gradient is made from. The gradient of one
+// record is the outer product of its delta and its input, and is never formed.
+type tape struct {
+	// inputs has a row for each record.
+	inputs kernel.Dense
+	// deltas holds panels of the clipped gradient of the outputs, and records
+	// gives each record's lane among them.
+	deltas  []float32
+	records kernel.Offsets
+}
+
+func (d *dense) newTape(panels, panelRecords int) tape {
+	size := d.out * kernel.Lanes
+	return tape{
+		inputs: d.newInputs(panels * panelRecords),
+		deltas: kernel.Floats(panels * size),
+		records: kernel.NewOffsets(panels*panelRecords, func(i int) int {
+			return i/panelRecords*size + i%panelRecords
+		}),
+	}
+}
+
+// panel returns the part of the tape that belongs to one panel of records.
+func (d *dense) panel(t *tape, panel, panelRecords int) (inputs kernel.Dense, deltas []float32) {
+	size, stride := d.out*kernel.Lanes, t.inputs.Stride
+	inputs = kernel.Dense{Data: t.inputs.Data[panel*panelRecords*stride:][:panelRecords*stride], Stride: stride}
+	return inputs, t.deltas[panel*size:][:size]
+}
