@@ -10,7 +10,7 @@ export GOFLAGS := $(strip $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimp
 export PATH := $(CURDIR)/bin:$(PATH)
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
-IMAGE ?= fedauction:dev
+IMAGE ?= localhost/fedauction:dev
 PYTHON ?= bin/env/peers/bin/python
 PACKAGES ?= ./...
 

@@ -1,6 +1,6 @@
 # The operator, the aggregators and the workers all run this image.
 image:
-  repository: fedauction
+  repository: localhost/fedauction
   # Defaults to the chart's appVersion.
   tag: ""
   pullPolicy: IfNotPresent

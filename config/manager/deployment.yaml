@@ -25,7 +25,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: operator
-          image: fedauction:dev
+          image: localhost/fedauction:dev
           args:
             - operator
             - --image=$(IMAGE)
@@ -35,7 +35,7 @@ spec:
             - --metrics-address=:8080
           env:
             - name: IMAGE
-              value: fedauction:dev
+              value: localhost/fedauction:dev
             - name: POD_NAMESPACE
               valueFrom:
                 fieldRef:
