@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/big"
 	"math/bits"
+	"slices"
 )
 
 // Ciphertext is a big-endian number below n², padded to the size of n².
@@ -14,11 +15,12 @@ type Ciphertext []byte
 // ErrCiphertext means that no encryption under the key gives this ciphertext.
 var ErrCiphertext = errors.New("not a Paillier ciphertext for this key")
 
-func (k *PublicKey) check(c Ciphertext) error {
-	if len(c) != k.square.size || new(big.Int).SetBytes(c).Cmp(k.square.value) >= 0 {
-		return ErrCiphertext
+func (k *PublicKey) parse(c Ciphertext) (*big.Int, error) {
+	value := new(big.Int).SetBytes(c)
+	if len(c) != k.size || value.Cmp(k.square) >= 0 {
+		return nil, ErrCiphertext
 	}
-	return nil
+	return value, nil
 }
 
 // WeightedSum returns an encryption of Σ weights[i] × (the plaintext of cs[i]).
@@ -28,18 +30,19 @@ func (k *PublicKey) WeightedSum(cs []Ciphertext, weights []uint64) (Ciphertext, 
 	if len(cs) != len(weights) {
 		return nil, fmt.Errorf("%d ciphertexts for %d weights", len(cs), len(weights))
 	}
-	ring := k.square.ring()
+	ring := k.ring()
 	bases := make([]residue, len(cs))
 	longest := 0
 	for i, c := range cs {
-		if err := k.check(c); err != nil {
+		value, err := k.parse(c)
+		if err != nil {
 			return nil, err
 		}
-		bases[i] = ring.enter(c)
+		bases[i] = ring.enter(value)
 		longest = max(longest, bits.Len64(weights[i]))
 	}
 	// Π cᵢ^wᵢ, with the squarings shared between the bases (Straus 1964).
-	product := ring.one()
+	product := slices.Clone(k.r)
 	for bit := longest - 1; bit >= 0; bit-- {
 		ring.mul(product, product, product)
 		for i, weight := range weights {
@@ -48,5 +51,6 @@ func (k *PublicKey) WeightedSum(cs []Ciphertext, weights []uint64) (Ciphertext, 
 			}
 		}
 	}
-	return ring.leave(product), nil
+	ring.mul(product, product, k.split(big.NewInt(1))) // out of Montgomery form
+	return ring.join(product), nil
 }

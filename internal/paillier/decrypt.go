@@ -13,7 +13,7 @@ import (
 // It always works modulo every prime. One would do for a small plaintext, but
 // then the answer to an encryption of a large one would give that prime away.
 func (k *PrivateKey) Decrypt(c Ciphertext) (*big.Int, error) {
-	if err := k.public.check(c); err != nil {
+	if _, err := k.public.parse(c); err != nil {
 		return nil, err
 	}
 	sum := bigmod.NewNat().ExpandFor(k.n)
@@ -37,13 +37,12 @@ func (k *PrivateKey) Decrypt(c Ciphertext) (*big.Int, error) {
 // (Paillier 1999, section 7).
 type factor struct {
 	prime    *big.Int
-	exponent []byte          // p − 1
-	square   *bigmod.Modulus // p²
-	radix    *bigmod.Nat     // 256^digitSize mod p²
+	exponent []byte        // p − 1
+	square   secretModulus // p²
 	// bigmod cannot divide, but a quotient that is exact and below p can be
 	// found by multiplying by 1/p modulo any larger odd number.
-	above   *bigmod.Modulus // p + 2
-	inverse *bigmod.Nat     // 1/p mod p + 2
+	above   secretModulus // p + 2
+	inverse *bigmod.Nat   // 1/p mod p + 2, which is (p + 1)/2
 	// With k = n/p, the Fermat quotient is −m·k mod p. Times this coefficient,
 	// k·(−1/k² mod p), it is m modulo p and zero modulo the other primes.
 	coefficient *bigmod.Nat
@@ -57,38 +56,50 @@ func newFactor(p *big.Int, key *PrivateKey) (*factor, error) {
 	}
 	coefficient.Mul(coefficient, k)
 
-	one, above := big.NewInt(1), new(big.Int).Add(p, big.NewInt(2))
-	f := &factor{prime: p, exponent: new(big.Int).Sub(p, one).Bytes()}
-	var errs [3]error
-	f.square, errs[0] = bigmod.NewModulusProduct(p.Bytes(), p.Bytes())
-	f.above, errs[1] = bigmod.NewModulus(above.Bytes())
+	above := new(big.Int).Add(p, big.NewInt(2))
+	f := &factor{prime: p, exponent: new(big.Int).Sub(p, big.NewInt(1)).Bytes()}
+	var errs [2]error
+	f.square, errs[0] = newSecretModulus(new(big.Int).Mul(p, p))
+	f.above, errs[1] = newSecretModulus(above)
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, err
 	}
-	f.radix, errs[0] = bigmod.NewNat().SetBytes(new(big.Int).Lsh(one, uint(8*f.digitSize())).Bytes(), f.square)
-	f.inverse, errs[1] = bigmod.NewNat().SetBytes(new(big.Int).Rsh(above, 1).Bytes(), f.above)
-	f.coefficient, errs[2] = bigmod.NewNat().SetBytes(coefficient.Bytes(), key.n)
+	f.inverse, errs[0] = bigmod.NewNat().SetBytes(above.Rsh(above, 1).Bytes(), f.above.Modulus)
+	f.coefficient, errs[1] = bigmod.NewNat().SetBytes(coefficient.Bytes(), key.n)
 	return f, errors.Join(errs[:]...)
 }
 
-// digitSize is a number of bytes that always makes a number below p².
-func (f *factor) digitSize() int { return f.square.Size() - 1 }
-
 // fermatQuotient returns (c^(p−1) mod p² − 1) / p, and 1 unless p divides c.
 func (f *factor) fermatQuotient(c Ciphertext) (quotient *bigmod.Nat, ok uint) {
-	power := bigmod.NewNat().Exp(f.reduce(c), f.exponent, f.square)
+	square := f.square.Modulus
+	power := bigmod.NewNat().Exp(f.square.reduce(c), f.exponent, square)
 	ok = 1 ^ power.IsZero()
-	return bigmod.NewNat().Mod(power.SubOne(f.square), f.above).Mul(f.inverse, f.above), ok
+	return f.above.reduce(power.SubOne(square).Bytes(square)).Mul(f.inverse, f.above.Modulus), ok
 }
 
-// reduce returns c mod p² by Horner's rule, since bigmod's Mod goes bit by bit.
-func (f *factor) reduce(c Ciphertext) *bigmod.Nat {
-	size := f.digitSize()
-	padded := append(make([]byte, size-len(c)%size), c...)
-	result, digit := bigmod.NewNat().ExpandFor(f.square), bigmod.NewNat()
+// secretModulus adds a quick reduction to bigmod's modulus, whose own goes bit by bit.
+type secretModulus struct {
+	*bigmod.Modulus
+	radix *bigmod.Nat // the largest power of 256 below the modulus
+}
+
+func newSecretModulus(odd *big.Int) (secretModulus, error) {
+	m, err := bigmod.NewModulus(odd.Bytes())
+	if err != nil {
+		return secretModulus{}, err
+	}
+	radix, err := bigmod.NewNat().SetBytes(append([]byte{1}, make([]byte, m.Size()-1)...), m)
+	return secretModulus{m, radix}, err
+}
+
+// reduce takes a big-endian number of any size modulo m, by Horner's rule.
+func (m secretModulus) reduce(number []byte) *bigmod.Nat {
+	size := m.Size() - 1
+	padded := append(make([]byte, size-len(number)%size), number...)
+	result, digit := bigmod.NewNat().ExpandFor(m.Modulus), bigmod.NewNat()
 	for chunk := range slices.Chunk(padded, size) {
-		_, _ = digit.SetBytes(chunk, f.square) // Cannot fail: see digitSize.
-		result.Mul(f.radix, f.square).Add(digit, f.square)
+		_, _ = digit.SetBytes(chunk, m.Modulus) // Cannot fail: a digit is below the radix.
+		result.Mul(m.radix, m.Modulus).Add(digit, m.Modulus)
 	}
 	return result
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"math/big"
+	"slices"
 )
 
 // maxWindow is the widest digit of the exponent. Past it, reading a whole row
@@ -16,9 +17,8 @@ const maxWindow = 6
 // for a fixed random h and a fresh secret exponent a.
 type Encrypter struct {
 	key    *PublicKey
-	n      residue
 	window int        // bits in a digit of a
-	rows   [][]uint64 // entry d of row i is (hⁿ)^(d·2^(window·i))
+	rows   [][]uint64 // entry d of row i is (hⁿ)^(d·2^(window·i)), in Montgomery form
 }
 
 // NewEncrypter builds the table that is quickest for about count encryptions.
@@ -27,7 +27,7 @@ type Encrypter struct {
 func (k *PublicKey) NewEncrypter(count int) *Encrypter {
 	// h is drawn here and not read from the key, so a key cannot plant a weak one.
 	// It need not be secret. As a square it has no Jacobi symbol to betray a's parity.
-	h := new(big.Int).SetBytes(randomBytes(k.square.size))
+	h := new(big.Int).SetBytes(randomBytes(k.size))
 	h.Mul(h, h).Mod(h, k.n)
 	return k.newEncrypter(h, bestWindow(count))
 }
@@ -52,17 +52,16 @@ func exponentBits(bits int) int {
 }
 
 func (k *PublicKey) newEncrypter(h *big.Int, window int) *Encrypter {
-	ring := k.square.ring()
+	ring := k.ring()
 	e := &Encrypter{
 		key:    k,
-		n:      ring.enter(k.n.Bytes()),
 		window: window,
 		rows:   make([][]uint64, (exponentBits(k.Bits())+window-1)/window),
 	}
-	base := ring.enter(new(big.Int).Exp(h, k.n, k.square.value).Bytes())
+	base := ring.enter(new(big.Int).Exp(h, k.n, k.square))
 	for i := range e.rows {
-		row := append(make([]uint64, 0, len(base)<<window), ring.one()...)
-		power := append(residue(nil), base...)
+		row := append(make([]uint64, 0, len(base)<<window), k.r...)
+		power := slices.Clone(base)
 		for range 1<<window - 1 {
 			row = append(row, power...)
 			ring.mul(power, power, base)
@@ -82,18 +81,15 @@ func (e *Encrypter) encrypt(m *big.Int, digits []byte) (Ciphertext, error) {
 	if !e.key.Holds(m) {
 		return nil, errors.New("the plaintext is too large for the Paillier key")
 	}
-	// (n + 1)^m = 1 + m·n mod n².
-	ring := e.key.square.ring()
-	c := ring.enter(new(big.Int).Mod(m, e.key.n).FillBytes(make([]byte, ring.size)))
-	ring.mul(c, c, e.n)
-	ring.add(c, c, ring.r)
-
+	// (n + 1)^m = 1 + m·n mod n², whose digits are 1 and m.
+	ring := e.key.ring()
+	c := slices.Concat(ring.digit(big.NewInt(1)), ring.digit(new(big.Int).Mod(m, ring.n)))
 	power := make(residue, len(c))
 	for i, row := range e.rows {
 		lookUp(power, row, int(digits[i])&(1<<e.window-1))
 		ring.mul(c, c, power)
 	}
-	return ring.leave(c), nil
+	return ring.join(c), nil
 }
 
 func randomBytes(size int) []byte {

@@ -25,8 +25,7 @@ const (
 
 // PublicKey encrypts, and computes on ciphertexts.
 type PublicKey struct {
-	n      *big.Int
-	square *modulus // n²
+	*modulus
 }
 
 // NewPublicKey returns the key with the big-endian modulus n, which may be hostile.
@@ -38,7 +37,7 @@ func NewPublicKey(n []byte) (*PublicKey, error) {
 	if value.Bit(0) == 0 {
 		return nil, errors.New("the Paillier modulus is even")
 	}
-	return &PublicKey{n: value, square: newModulus(new(big.Int).Mul(value, value))}, nil
+	return &PublicKey{newModulus(value)}, nil
 }
 
 func checkBits(bits int) error {
