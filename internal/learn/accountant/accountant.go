@@ -1,6 +1,6 @@
 // Package accountant bounds the privacy loss of DP-SGD: the Poisson-sampled
 // Gaussian mechanism, composed in Rényi differential privacy, for adding or
-// removing one record. Every approximation errs towards a larger ε.
+// removing one record. Every truncation errs towards a larger ε.
 package accountant
 
 import (

@@ -53,9 +53,8 @@ func logMomentInteger(q, z, order float64) float64 {
 //
 // From k = ⌈α⌉ the terms alternate, and near q = 1/2 they shrink only like a
 // power of k. Their sizes are the moments of a positive measure on [0, 1], so
-// Algorithm 1 of Cohen, Rodriguez Villegas and Zagier 2000, "Convergence
-// Acceleration of Alternating Series", sums them to within the first term
-// divided by d. That error bound is added.
+// Algorithm 1 of Cohen et al. 2000, "Convergence Acceleration of Alternating
+// Series", sums them to within the first term divided by d. That bound is added.
 func logMomentFractional(q, z, order float64) float64 {
 	logTaken, logLeft := math.Log(q), math.Log1p(-q)
 	split := z*z*(logLeft-logTaken) + 0.5

@@ -112,7 +112,7 @@ func (c *classIndex) find(label string) (int32, error) {
 		}
 		class = int32(len(c.names))
 		c.names, c.byKey[key] = append(c.names, strings.Clone(name)), class
-	case c.open && name != c.names[class] && utf8.RuneCountInString(name) == 1:
+	case c.open && name != c.names[class] && utf8.RuneCountInString(name) == 1 && strings.EqualFold(name, c.names[class]):
 		// Unlike Yes and yes, A and a may well be two classes.
 		return 0, fmt.Errorf("the label differs from %q only in case: spell one class in one way, or give two classes distinct names", c.names[class])
 	}
