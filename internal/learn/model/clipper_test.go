@@ -15,10 +15,7 @@ func eachShape(t *testing.T, test func(t *testing.T, m *Model, random *rand.Rand
 	t.Helper()
 	for name, spec := range shapes {
 		t.Run(name, func(t *testing.T) {
-			m, err := New(spec)
-			if err != nil {
-				t.Fatal(err)
-			}
+			m := mustNew(t, spec)
 			test(t, m, rand.New(rand.NewPCG(1, uint64(m.Size()))))
 		})
 	}
