@@ -1,0 +1,227 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// FederatedJob posts a budget for training a model on data that others hold.
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:shortName=fjob,categories=fedauction
+// +kubebuilder:printcolumn:name="State",type=string,JSONPath=`.status.state`
+// +kubebuilder:printcolumn:name="Winners",type=integer,JSONPath=`.status.winners`
+// +kubebuilder:printcolumn:name="Round",type=integer,JSONPath=`.status.round`
+// +kubebuilder:printcolumn:name="Rounds",type=integer,JSONPath=`.spec.training.rounds`
+// +kubebuilder:printcolumn:name="Accuracy",type=number,JSONPath=`.status.metrics.accuracy`
+// +kubebuilder:printcolumn:name="Paid",type=number,JSONPath=`.status.paid`
+// +kubebuilder:printcolumn:name="Budget",type=number,JSONPath=`.spec.budget`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:validation:XValidation:rule="self.metadata.name.size() <= 57",message="metadata.name must have at most 57 characters"
+type FederatedJob struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec JobSpec `json:"spec"`
+
+	// +kubebuilder:default={observedGeneration:-1}
+	// +optional
+	Status JobStatus `json:"status,omitzero"`
+}
+
+// FederatedJobList is a list of jobs.
+// +kubebuilder:object:root=true
+type FederatedJobList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []FederatedJob `json:"items"`
+}
+
+// JobSpec is what bidders consent to, so only pod and storage.retentionPolicy can change.
+// +kubebuilder:validation:XValidation:rule="self.seed == oldSelf.seed",message="is immutable",fieldPath=".seed"
+// +kubebuilder:validation:XValidation:rule="self.budget == oldSelf.budget",message="is immutable",fieldPath=".budget"
+// +kubebuilder:validation:XValidation:rule="self.?currency == oldSelf.?currency",message="is immutable",fieldPath=".currency"
+// +kubebuilder:validation:XValidation:rule="self.auction == oldSelf.auction",message="is immutable",fieldPath=".auction"
+// +kubebuilder:validation:XValidation:rule="self.?negotiation == oldSelf.?negotiation",message="is immutable",fieldPath=".negotiation"
+// +kubebuilder:validation:XValidation:rule="self.model == oldSelf.model",message="is immutable",fieldPath=".model"
+// +kubebuilder:validation:XValidation:rule="self.training == oldSelf.training",message="is immutable",fieldPath=".training"
+// +kubebuilder:validation:XValidation:rule="self.privacy == oldSelf.privacy",message="is immutable",fieldPath=".privacy"
+// +kubebuilder:validation:XValidation:rule="self.evaluation == oldSelf.evaluation",message="is immutable",fieldPath=".evaluation"
+// +kubebuilder:validation:XValidation:rule="self.?simulation == oldSelf.?simulation",message="is immutable",fieldPath=".simulation"
+// +kubebuilder:validation:XValidation:rule="self.?storage.?size == oldSelf.?storage.?size && self.?storage.?storageClassName == oldSelf.?storage.?storageClassName",message="size and storageClassName are immutable",fieldPath=".storage"
+// +kubebuilder:validation:XValidation:rule="self.budget > 0.0",message="must be greater than 0",fieldPath=".budget"
+// +kubebuilder:validation:XValidation:rule="!has(self.negotiation) || self.budget <= 0.0 || self.negotiation.budget < self.budget",message="must be less than spec.budget, which includes it",fieldPath=".negotiation.budget"
+// +kubebuilder:validation:XValidation:rule="has(self.simulation) || has(self.auction.maxPayment)",message="is required: only a simulation may leave it out",fieldPath=".auction.maxPayment",reason=FieldValueRequired
+// +kubebuilder:validation:XValidation:rule="!has(self.simulation) || !(has(self.auction.minBids) || has(self.auction.expectedBids) || has(self.auction.biddingWindow) || has(self.auction.closesAt) || has(self.auction.bidderNamespaces))",message="a simulation takes no bids, so leave out minBids, expectedBids, biddingWindow, closesAt and bidderNamespaces",fieldPath=".auction"
+// +kubebuilder:validation:XValidation:rule="has(self.simulation) || !(has(self.auction.bidderNamespaces) || self.auction.score.form == 'FLRNDP') || self.auction.score.?attributes.orValue([]).exists(a, a.name == 'samples' && has(a.max))",message="must give samples a max when the job admits other namespaces or uses the FLRNDP form",fieldPath=".auction.score.attributes"
+type JobSpec struct {
+	// Seed fixes the initial model, the splits, ties and the simulated market with its noise. It
+	// never determines the noise or the batches of a real bid.
+	// +kubebuilder:default=0
+	// +optional
+	Seed int64 `json:"seed,omitempty"`
+
+	// Budget is the most that the job pays, bonuses included.
+	Budget Amount `json:"budget"`
+
+	// Currency is a label for display. No money moves.
+	// +kubebuilder:validation:MaxLength=16
+	// +kubebuilder:validation:Pattern=`^[\p{L}\p{N}\p{Sc} ._-]+$`
+	// +optional
+	Currency string `json:"currency,omitempty"`
+
+	// Auction says who may bid, until when, and how bids are ranked.
+	// +kubebuilder:default={}
+	// +optional
+	Auction Auction `json:"auction,omitzero"`
+
+	// Negotiation, if given, buys a larger ε from winners who offer one.
+	// +optional
+	Negotiation *Negotiation `json:"negotiation,omitempty"`
+
+	// Model is what the job trains.
+	Model Model `json:"model"`
+
+	// Training sets the rounds and each client's steps.
+	// +kubebuilder:default={}
+	// +optional
+	Training Training `json:"training,omitzero"`
+
+	// Privacy sets the parts of the guarantee that all clients share.
+	// +kubebuilder:default={}
+	// +optional
+	Privacy Privacy `json:"privacy,omitzero"`
+
+	// Evaluation measures the model after each round.
+	Evaluation Evaluation `json:"evaluation"`
+
+	// Simulation fills the market with synthetic clients. Such a job takes no other bids.
+	// +optional
+	Simulation *Simulation `json:"simulation,omitempty"`
+
+	// Pod adjusts the aggregator and the pods of simulated clients.
+	// +optional
+	Pod PodOptions `json:"pod,omitzero"`
+
+	// Storage is the volume that holds the model and the ledger.
+	// +optional
+	Storage JobStorage `json:"storage,omitzero"`
+}
+
+// The retention policies of a job's volume.
+const (
+	RetentionRetain = "Retain"
+	RetentionDelete = "Delete"
+)
+
+// JobStorage is the volume that holds a job's model and ledger.
+type JobStorage struct {
+	Storage `json:",inline"`
+
+	// RetentionPolicy says whether the volume outlives the job. Unless given it is Retain, or
+	// Delete for a simulation.
+	// +kubebuilder:validation:Enum=Retain;Delete
+	// +optional
+	RetentionPolicy string `json:"retentionPolicy,omitempty"`
+}
+
+// Simulation describes a market of synthetic clients that share one data set.
+type Simulation struct {
+	// Clients is the number of bidders.
+	// +kubebuilder:default=100
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=10000
+	// +optional
+	Clients int32 `json:"clients,omitempty"`
+
+	// Data is dealt out to the clients, each record once.
+	Data DataSource `json:"data"`
+
+	// SizeSigma is the deviation of the logarithm of a client's size.
+	// +kubebuilder:default=0.3
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=10
+	// +optional
+	SizeSigma *float64 `json:"sizeSigma,omitempty"`
+
+	// LabelAlpha is the Dirichlet concentration of a client's class mix. Smaller is more skewed.
+	// +kubebuilder:default=0.3
+	// +kubebuilder:validation:Minimum=0.001
+	// +kubebuilder:validation:Maximum=1000000
+	// +optional
+	LabelAlpha float64 `json:"labelAlpha,omitempty"`
+
+	// Epsilon is the range from which each client draws its ε.
+	// +kubebuilder:default={min:3,max:10}
+	// +kubebuilder:validation:XValidation:rule="self.min >= 0.01",message="must be at least 0.01",fieldPath=".min"
+	// +optional
+	Epsilon Range `json:"epsilon,omitzero"`
+
+	// CostFactor is the range of θ, where a client's cost is θ × (samples + ε).
+	// +kubebuilder:default={min:0.5,max:1}
+	// +optional
+	CostFactor *Range `json:"costFactor,omitempty"`
+
+	// OfferProbability is the chance that a client offers a larger ε for an extra cost.
+	// +kubebuilder:default=1
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=1
+	// +optional
+	OfferProbability *float64 `json:"offerProbability,omitempty"`
+
+	// MaxPods is the most pods that the winners share on a cluster.
+	// +kubebuilder:default=10
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=500
+	// +optional
+	MaxPods int32 `json:"maxPods,omitempty"`
+}
+
+// Range is an interval to draw from uniformly.
+// +kubebuilder:validation:XValidation:rule="self.min <= self.max",message="min must not be above max"
+type Range struct {
+	// +kubebuilder:validation:Minimum=0
+	Min float64 `json:"min"`
+
+	// +kubebuilder:validation:Maximum=1000
+	Max float64 `json:"max"`
+}
+
+// JobStatus shows a job's progress.
+type JobStatus struct {
+	Summary `json:",inline"`
+
+	// Winners is the number of clients under contract.
+	// +optional
+	Winners *int32 `json:"winners,omitempty"`
+
+	// Round is the number of rounds committed.
+	// +optional
+	Round *int32 `json:"round,omitempty"`
+
+	// Paid is what the clients have earned so far.
+	// +optional
+	Paid *float64 `json:"paid,omitempty"`
+
+	// Metrics measure the latest model on the evaluation data.
+	// +optional
+	Metrics *Metrics `json:"metrics,omitempty"`
+
+	// ClaimName is the volume that holds the model and the report.
+	// +optional
+	ClaimName string `json:"claimName,omitempty"`
+}
+
+// Metrics measure a model.
+type Metrics struct {
+	// Accuracy is the share of records classified correctly.
+	Accuracy float64 `json:"accuracy"`
+
+	// Loss is the mean cross-entropy.
+	Loss float64 `json:"loss"`
+
+	// F1 is the macro average over classes.
+	F1 float64 `json:"f1"`
+
+	// AUC is the area under the ROC curve of the final model.
+	// +optional
+	AUC float64 `json:"auc,omitempty"`
+}

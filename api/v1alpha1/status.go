@@ -1,0 +1,81 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// The condition types that kstatus reads. Exactly one of them is true at a time.
+const (
+	// ConditionReady is true once the resource has reached a good end.
+	ConditionReady = "Ready"
+	// ConditionReconciling is true while the resource is working or waiting.
+	ConditionReconciling = "Reconciling"
+	// ConditionStalled is true when the resource cannot go on without its owner.
+	ConditionStalled = "Stalled"
+)
+
+// State says in one word what a resource is doing.
+type State string
+
+// The states of a FederatedJob.
+const (
+	JobStarting  State = "Starting"
+	JobBidding   State = "Bidding"
+	JobTraining  State = "Training"
+	JobSucceeded State = "Succeeded"
+	JobFailed    State = "Failed"
+)
+
+// The states of a ClientBid.
+const (
+	BidWaiting   State = "Waiting"
+	BidEntered   State = "Entered"
+	BidRefused   State = "Refused"
+	BidLost      State = "Lost"
+	BidTraining  State = "Training"
+	BidCompleted State = "Completed"
+	BidEnded     State = "Ended"
+)
+
+// The states of an AuctionRound.
+const (
+	RoundOpen    State = "Open"
+	RoundCleared State = "Cleared"
+	RoundFailed  State = "Failed"
+	RoundIgnored State = "Ignored"
+)
+
+// StateBlocked is the state of a job or bid whose pod cannot use its data. It passes once the data
+// is put right.
+const StateBlocked State = "Blocked"
+
+// Summary is the part of status that every kind has.
+type Summary struct {
+	// ObservedGeneration is the generation that this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// State says in one word what the resource is doing. The Ready condition's message says more.
+	// +optional
+	State State `json:"state,omitempty"`
+
+	// Conditions follow kstatus: Ready, Reconciling and Stalled.
+	// +listType=map
+	// +listMapKey=type
+	// +kubebuilder:validation:MaxItems=8
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// Labels on the objects that the operator makes. They are for display and for selecting; no decision
+// about money or privacy rests on them.
+const (
+	// LabelJob holds the job's name.
+	LabelJob = "fedauction.dev/job"
+	// LabelJobNamespace holds the job's namespace.
+	LabelJobNamespace = "fedauction.dev/job-namespace"
+	// LabelJobUID holds the job's UID.
+	LabelJobUID = "fedauction.dev/job-uid"
+	// LabelBid holds the name of the bid that a worker serves.
+	LabelBid = "fedauction.dev/bid"
+	// LabelComponent says what part of a job an object belongs to.
+	LabelComponent = "app.kubernetes.io/component"
+)

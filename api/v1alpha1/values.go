@@ -1,0 +1,156 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+)
+
+// Amount is money, with up to six decimals.
+// +kubebuilder:validation:Minimum=0
+// +kubebuilder:validation:Maximum=1000000000
+// +kubebuilder:validation:XValidation:rule="self < 0.0 || self > 1e9 || double(int(double(self) * 1e6 + 0.5)) / 1e6 == double(self)",message="must have at most six decimals"
+type Amount float64
+
+// Epsilon is a privacy loss, the ε of (ε, δ)-differential privacy.
+// +kubebuilder:validation:Minimum=0.01
+// +kubebuilder:validation:Maximum=1000
+type Epsilon float64
+
+// DataSource says where records are. Give one of builtin, path and url.
+// +kubebuilder:validation:XValidation:rule="[has(self.builtin), has(self.path), has(self.url)].exists_one(given, given)",message="give exactly one of builtin, path and url"
+// +kubebuilder:validation:XValidation:rule="!has(self.claimName) || has(self.path)",message="needs a path within the volume",fieldPath=".claimName"
+// +kubebuilder:validation:XValidation:rule="!has(self.claimName) || !has(self.path) || !self.path.matches('^/|(^|/)[.][.](/|$)')",message="must be relative to the volume and stay inside it",fieldPath=".path"
+// +kubebuilder:validation:XValidation:rule="has(self.url) == has(self.sha256)",message="url and sha256 go together"
+// +kubebuilder:validation:XValidation:rule="!has(self.builtin) || !has(self.label)",message="a builtin has its own labels",fieldPath=".label"
+// +kubebuilder:validation:XValidation:rule="!has(self.url) || !has(self.split)",message="only a builtin or a folder of IDX files has splits",fieldPath=".split"
+type DataSource struct {
+	// Builtin names a data set that ships in the binary.
+	// +kubebuilder:validation:Enum=digits;breast-cancer
+	// +optional
+	Builtin string `json:"builtin,omitempty"`
+
+	// ClaimName is the PersistentVolumeClaim, in this resource's namespace, that holds path.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
+	// +optional
+	ClaimName string `json:"claimName,omitempty"`
+
+	// Path is a CSV file or a folder of IDX files. Without claimName it is relative to the
+	// manifest, which only a local run can follow.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=1024
+	// +optional
+	Path string `json:"path,omitempty"`
+
+	// URL is the address of a CSV file.
+	// +kubebuilder:validation:MaxLength=2048
+	// +kubebuilder:validation:Pattern=`^https?://`
+	// +optional
+	URL string `json:"url,omitempty"`
+
+	// SHA256 is the checksum of the file at url, in hexadecimal.
+	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:Pattern=`^[0-9a-fA-F]{64}$`
+	// +optional
+	SHA256 string `json:"sha256,omitempty"`
+
+	// Split picks a part of a builtin or of a folder of IDX files. It is Test for evaluation and
+	// Train otherwise, unless given.
+	// +kubebuilder:validation:Enum=Train;Test
+	// +optional
+	Split string `json:"split,omitempty"`
+
+	// Label is the CSV column to predict. A bid's data uses the job's label column unless given.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	Label string `json:"label,omitempty"`
+}
+
+// Quantity is a Kubernetes quantity such as 500m or 2Gi. Its pattern is tighter than the usual one,
+// which admits values that no client can decode.
+// +kubebuilder:validation:Type=""
+// +kubebuilder:validation:XIntOrString
+// +kubebuilder:validation:Pattern=`^[0-9]{1,18}(\.[0-9]{1,9})?([KMGTP]i|[mkMGTP])?$`
+type Quantity struct {
+	resource.Quantity `json:"-"`
+}
+
+// Resources are a container's requests and limits.
+type Resources struct {
+	// Requests replace the default request for each resource that they name.
+	// +kubebuilder:validation:MaxProperties=16
+	// +optional
+	Requests map[corev1.ResourceName]Quantity `json:"requests,omitempty"`
+
+	// Limits are unset by default. A pod uses no more threads than its CPU limit.
+	// +kubebuilder:validation:MaxProperties=16
+	// +optional
+	Limits map[corev1.ResourceName]Quantity `json:"limits,omitempty"`
+}
+
+// UnixID is a user or group ID other than root's.
+// +kubebuilder:validation:Minimum=1
+// +kubebuilder:validation:Maximum=2147483647
+type UnixID int64
+
+// PodOptions adjust the pods that run for a job or a bid, in that resource's own namespace.
+type PodOptions struct {
+	// Resources are the container's requests and limits.
+	// +optional
+	Resources Resources `json:"resources,omitzero"`
+
+	// NodeSelector limits the pods to nodes with these labels.
+	// +kubebuilder:validation:MaxProperties=32
+	// +optional
+	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
+
+	// Tolerations let the pods run on tainted nodes.
+	// +kubebuilder:validation:MaxItems=32
+	// +listType=atomic
+	// +optional
+	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
+
+	// Labels are added to the pods. They cannot replace the operator's own.
+	// +kubebuilder:validation:MaxProperties=32
+	// +optional
+	Labels map[string]string `json:"labels,omitempty"`
+
+	// ImagePullSecrets name Secrets in this namespace.
+	// +kubebuilder:validation:MaxItems=8
+	// +listType=atomic
+	// +optional
+	ImagePullSecrets []corev1.LocalObjectReference `json:"imagePullSecrets,omitempty"`
+
+	// RunAsUser is 65532 unless given.
+	// +optional
+	RunAsUser UnixID `json:"runAsUser,omitempty"`
+
+	// RunAsGroup is 65532 unless given.
+	// +optional
+	RunAsGroup UnixID `json:"runAsGroup,omitempty"`
+
+	// FSGroup owns the pod's own volume, and is 65532 unless given. Data volumes are mounted
+	// read-only and keep their owners and modes.
+	// +optional
+	FSGroup UnixID `json:"fsGroup,omitempty"`
+
+	// SupplementalGroups give access to data that only a group may read.
+	// +kubebuilder:validation:MaxItems=16
+	// +listType=atomic
+	// +optional
+	SupplementalGroups []UnixID `json:"supplementalGroups,omitempty"`
+}
+
+// Storage describes a volume that the operator claims.
+type Storage struct {
+	// StorageClassName is the cluster's default class unless given.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	StorageClassName *string `json:"storageClassName,omitempty"`
+
+	// Size is 1Gi unless given. The volume holds up to three copies of the model.
+	// +optional
+	Size *Quantity `json:"size,omitempty"`
+}

@@ -1,0 +1,1002 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: federatedjobs.fedauction.dev
+spec:
+  group: fedauction.dev
+  names:
+    categories:
+    - fedauction
+    kind: FederatedJob
+    listKind: FederatedJobList
+    plural: federatedjobs
+    shortNames:
+    - fjob
+    singular: federatedjob
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.state
+      name: State
+      type: string
+    - jsonPath: .status.winners
+      name: Winners
+      type: integer
+    - jsonPath: .status.round
+      name: Round
+      type: integer
+    - jsonPath: .spec.training.rounds
+      name: Rounds
+      type: integer
+    - jsonPath: .status.metrics.accuracy
+      name: Accuracy
+      type: number
+    - jsonPath: .status.paid
+      name: Paid
+      type: number
+    - jsonPath: .spec.budget
+      name: Budget
+      type: number
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: FederatedJob posts a budget for training a model on data that
+          others hold.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: JobSpec is what bidders consent to, so only pod and storage.retentionPolicy
+              can change.
+            properties:
+              auction:
+                default: {}
+                description: Auction says who may bid, until when, and how bids are
+                  ranked.
+                properties:
+                  bidderNamespaces:
+                    description: BidderNamespaces selects the namespaces to invite
+                      besides the job's own.
+                    properties:
+                      matchExpressions:
+                        description: matchExpressions is a list of label selector
+                          requirements. The requirements are ANDed.
+                        items:
+                          description: |-
+                            A label selector requirement is a selector that contains values, a key, and an operator that
+                            relates the key and values.
+                          properties:
+                            key:
+                              description: key is the label key that the selector
+                                applies to.
+                              type: string
+                            operator:
+                              description: |-
+                                operator represents a key's relationship to a set of values.
+                                Valid operators are In, NotIn, Exists and DoesNotExist.
+                              type: string
+                            values:
+                              description: |-
+                                values is an array of string values. If the operator is In or NotIn,
+                                the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                the values array must be empty. This array is replaced during a strategic
+                                merge patch.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                          map is equivalent to an element of matchExpressions, whose key field is "key", the
+                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                        type: object
+                    type: object
+                    x-kubernetes-map-type: atomic
+                  biddingWindow:
+                    description: BiddingWindow sets the deadline this long after the
+                      invitations go out, such as 90m or 72h.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a positive duration in h, m and s, such as
+                        90m or 72h
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){1,4}$')
+                        && duration(self) > duration('0s')
+                  closesAt:
+                    description: ClosesAt sets the deadline, such as 2027-03-01T12:00:00Z.
+                    format: date-time
+                    maxLength: 40
+                    type: string
+                  expectedBids:
+                    description: ExpectedBids closes the auction as soon as this many
+                      bids are in.
+                    format: int32
+                    maximum: 10000
+                    minimum: 1
+                    type: integer
+                  maxBidsPerNamespace:
+                    description: MaxBidsPerNamespace is how many bids another namespace
+                      may enter. It is 1 unless given.
+                    format: int32
+                    maximum: 10000
+                    minimum: 1
+                    type: integer
+                  maxPayment:
+                    description: MaxPayment is the most that one client is paid, bonus
+                      included.
+                    maximum: 1000000000
+                    minimum: 0
+                    type: number
+                    x-kubernetes-validations:
+                    - message: must have at most six decimals
+                      rule: self < 0.0 || self > 1e9 || double(int(double(self) *
+                        1e6 + 0.5)) / 1e6 == double(self)
+                  mechanism:
+                    default: Threshold
+                    description: Mechanism picks the winners and their pay.
+                    enum:
+                    - Threshold
+                    type: string
+                  minBids:
+                    description: MinBids is the fewest bids that the auction closes
+                      on. It is 1 unless given.
+                    format: int32
+                    maximum: 10000
+                    minimum: 1
+                    type: integer
+                  score:
+                    default: {}
+                    description: Score says what a bid is worth to the buyer.
+                    properties:
+                      attributes:
+                        description: |-
+                          Attributes give weights and bounds. The default weights are samples 1 and epsilon 0.3, or 0.4
+                          and 0.6 for FLRNDP. Once any entry gives a weight, only the listed attributes count.
+                        items:
+                          description: Attribute is one of the values that a bid is
+                            scored on.
+                          properties:
+                            max:
+                              description: Max is the largest value that a bid may
+                                have.
+                              exclusiveMinimum: true
+                              minimum: 0
+                              type: number
+                            min:
+                              description: Min is the smallest value that a bid may
+                                have.
+                              minimum: 0
+                              type: number
+                            name:
+                              description: Name is the value to score.
+                              enum:
+                              - samples
+                              - epsilon
+                              type: string
+                            weight:
+                              description: Weight is the attribute's exponent. With
+                                0 only its bounds apply.
+                              maximum: 10
+                              minimum: 0
+                              type: number
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-validations:
+                          - message: min must not be above max
+                            rule: '!has(self.min) || !has(self.max) || self.min <=
+                              self.max'
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      form:
+                        default: Product
+                        description: |-
+                          Form is Product, the product of value^weight, or FLRNDP, which is
+                          exp(ε − max ε)^weight × ln(max samples / samples)^weight.
+                        enum:
+                        - Product
+                        - FLRNDP
+                        type: string
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: give biddingWindow or closesAt, not both
+                  rule: '!has(self.biddingWindow) || !has(self.closesAt)'
+                - fieldPath: .minBids
+                  message: must not be above expectedBids
+                  rule: '!has(self.minBids) || !has(self.expectedBids) || self.minBids
+                    <= self.expectedBids'
+                - fieldPath: .maxBidsPerNamespace
+                  message: needs bidderNamespaces
+                  rule: '!has(self.maxBidsPerNamespace) || has(self.bidderNamespaces)'
+                - fieldPath: .maxPayment
+                  message: must be greater than 0
+                  rule: '!has(self.maxPayment) || self.maxPayment > 0.0'
+              budget:
+                description: Budget is the most that the job pays, bonuses included.
+                maximum: 1000000000
+                minimum: 0
+                type: number
+                x-kubernetes-validations:
+                - message: must have at most six decimals
+                  rule: self < 0.0 || self > 1e9 || double(int(double(self) * 1e6
+                    + 0.5)) / 1e6 == double(self)
+              currency:
+                description: Currency is a label for display. No money moves.
+                maxLength: 16
+                pattern: ^[\p{L}\p{N}\p{Sc} ._-]+$
+                type: string
+              evaluation:
+                description: Evaluation measures the model after each round.
+                properties:
+                  data:
+                    description: |-
+                      Data belongs to the job's owner. It is also the schema: it gives the columns, the classes and
+                      the scaling that every client uses.
+                    properties:
+                      builtin:
+                        description: Builtin names a data set that ships in the binary.
+                        enum:
+                        - digits
+                        - breast-cancer
+                        type: string
+                      claimName:
+                        description: ClaimName is the PersistentVolumeClaim, in this
+                          resource's namespace, that holds path.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      label:
+                        description: Label is the CSV column to predict. A bid's data
+                          uses the job's label column unless given.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      path:
+                        description: |-
+                          Path is a CSV file or a folder of IDX files. Without claimName it is relative to the
+                          manifest, which only a local run can follow.
+                        maxLength: 1024
+                        minLength: 1
+                        type: string
+                      sha256:
+                        description: SHA256 is the checksum of the file at url, in
+                          hexadecimal.
+                        maxLength: 64
+                        pattern: ^[0-9a-fA-F]{64}$
+                        type: string
+                      split:
+                        description: |-
+                          Split picks a part of a builtin or of a folder of IDX files. It is Test for evaluation and
+                          Train otherwise, unless given.
+                        enum:
+                        - Train
+                        - Test
+                        type: string
+                      url:
+                        description: URL is the address of a CSV file.
+                        maxLength: 2048
+                        pattern: ^https?://
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: give exactly one of builtin, path and url
+                      rule: '[has(self.builtin), has(self.path), has(self.url)].exists_one(given,
+                        given)'
+                    - fieldPath: .claimName
+                      message: needs a path within the volume
+                      rule: '!has(self.claimName) || has(self.path)'
+                    - fieldPath: .path
+                      message: must be relative to the volume and stay inside it
+                      rule: '!has(self.claimName) || !has(self.path) || !self.path.matches(''^/|(^|/)[.][.](/|$)'')'
+                    - message: url and sha256 go together
+                      rule: has(self.url) == has(self.sha256)
+                    - fieldPath: .label
+                      message: a builtin has its own labels
+                      rule: '!has(self.builtin) || !has(self.label)'
+                    - fieldPath: .split
+                      message: only a builtin or a folder of IDX files has splits
+                      rule: '!has(self.url) || !has(self.split)'
+                required:
+                - data
+                type: object
+              model:
+                description: Model is what the job trains.
+                properties:
+                  activation:
+                    description: Activation follows each hidden layer of an MLP. It
+                      is ReLU unless given.
+                    enum:
+                    - ReLU
+                    - Sigmoid
+                    - Tanh
+                    type: string
+                  architecture:
+                    description: |-
+                      Architecture is Logistic (softmax regression), MLP, or CNN (two 5×5 convolutions, each with
+                      ReLU and 2×2 max pooling, then a dense layer).
+                    enum:
+                    - Logistic
+                    - MLP
+                    - CNN
+                    type: string
+                  channels:
+                    description: Channels gives the channels of a CNN's two convolutions.
+                      It is [16, 32] unless given.
+                    items:
+                      format: int32
+                      maximum: 512
+                      minimum: 1
+                      type: integer
+                    maxItems: 2
+                    minItems: 2
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  hidden:
+                    description: Hidden gives the widths of an MLP's hidden layers.
+                      It is [200] unless given.
+                    items:
+                      format: int32
+                      maximum: 65536
+                      minimum: 1
+                      type: integer
+                    maxItems: 16
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - architecture
+                type: object
+                x-kubernetes-validations:
+                - message: only an MLP takes hidden and activation
+                  rule: self.architecture == 'MLP' || !(has(self.hidden) || has(self.activation))
+                - fieldPath: .channels
+                  message: only a CNN takes channels
+                  rule: self.architecture == 'CNN' || !has(self.channels)
+              negotiation:
+                description: Negotiation, if given, buys a larger ε from winners who
+                  offer one.
+                properties:
+                  budget:
+                    default: 0
+                    description: |-
+                      Budget is the part of spec.budget that the auction leaves for bonuses. Bonuses may also use
+                      what the auction does not spend.
+                    maximum: 1000000000
+                    minimum: 0
+                    type: number
+                    x-kubernetes-validations:
+                    - message: must have at most six decimals
+                      rule: self < 0.0 || self > 1e9 || double(int(double(self) *
+                        1e6 + 0.5)) / 1e6 == double(self)
+                  buyerPatience:
+                    default: 0.9
+                    description: BuyerPatience is the buyer's discount factor.
+                    exclusiveMaximum: true
+                    exclusiveMinimum: true
+                    maximum: 1
+                    minimum: 0
+                    type: number
+                  clientPatience:
+                    default: 0.9
+                    description: ClientPatience is the clients' discount factor.
+                    exclusiveMaximum: true
+                    exclusiveMinimum: true
+                    maximum: 1
+                    minimum: 0
+                    type: number
+                  valuePerScore:
+                    description: |-
+                      ValuePerScore is what a unit of score is worth to the buyer. It is the auction's price
+                      unless given.
+                    exclusiveMinimum: true
+                    maximum: 1000000000
+                    minimum: 0
+                    type: number
+                type: object
+              pod:
+                description: Pod adjusts the aggregator and the pods of simulated
+                  clients.
+                properties:
+                  fsGroup:
+                    description: |-
+                      FSGroup owns the pod's own volume, and is 65532 unless given. Data volumes are mounted
+                      read-only and keep their owners and modes.
+                    format: int64
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                  imagePullSecrets:
+                    description: ImagePullSecrets name Secrets in this namespace.
+                    items:
+                      description: |-
+                        LocalObjectReference contains enough information to let you locate the
+                        referenced object inside the same namespace.
+                      properties:
+                        name:
+                          default: ""
+                          description: |-
+                            Name of the referent.
+                            This field is effectively required, but due to backwards compatibility is
+                            allowed to be empty. Instances of this type with an empty value here are
+                            almost certainly wrong.
+                            More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                          type: string
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: Labels are added to the pods. They cannot replace
+                      the operator's own.
+                    maxProperties: 32
+                    type: object
+                  nodeSelector:
+                    additionalProperties:
+                      type: string
+                    description: NodeSelector limits the pods to nodes with these
+                      labels.
+                    maxProperties: 32
+                    type: object
+                  resources:
+                    description: Resources are the container's requests and limits.
+                    properties:
+                      limits:
+                        additionalProperties:
+                          description: |-
+                            Quantity is a Kubernetes quantity such as 500m or 2Gi. Its pattern is tighter than the usual one,
+                            which admits values that no client can decode.
+                          pattern: ^[0-9]{1,18}(\.[0-9]{1,9})?([KMGTP]i|[mkMGTP])?$
+                          x-kubernetes-int-or-string: true
+                        description: Limits are unset by default. A pod uses no more
+                          threads than its CPU limit.
+                        maxProperties: 16
+                        type: object
+                      requests:
+                        additionalProperties:
+                          description: |-
+                            Quantity is a Kubernetes quantity such as 500m or 2Gi. Its pattern is tighter than the usual one,
+                            which admits values that no client can decode.
+                          pattern: ^[0-9]{1,18}(\.[0-9]{1,9})?([KMGTP]i|[mkMGTP])?$
+                          x-kubernetes-int-or-string: true
+                        description: Requests replace the default request for each
+                          resource that they name.
+                        maxProperties: 16
+                        type: object
+                    type: object
+                  runAsGroup:
+                    description: RunAsGroup is 65532 unless given.
+                    format: int64
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                  runAsUser:
+                    description: RunAsUser is 65532 unless given.
+                    format: int64
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                  supplementalGroups:
+                    description: SupplementalGroups give access to data that only
+                      a group may read.
+                    items:
+                      description: UnixID is a user or group ID other than root's.
+                      format: int64
+                      maximum: 2147483647
+                      minimum: 1
+                      type: integer
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  tolerations:
+                    description: Tolerations let the pods run on tainted nodes.
+                    items:
+                      description: |-
+                        The pod this Toleration is attached to tolerates any taint that matches
+                        the triple <key,value,effect> using the matching operator <operator>.
+                      properties:
+                        effect:
+                          description: |-
+                            Effect indicates the taint effect to match. Empty means match all taint effects.
+                            When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
+                          type: string
+                        key:
+                          description: |-
+                            Key is the taint key that the toleration applies to. Empty means match all taint keys.
+                            If the key is empty, operator must be Exists; this combination means to match all values and all keys.
+                          type: string
+                        operator:
+                          description: |-
+                            Operator represents a key's relationship to the value.
+                            Valid operators are Exists, Equal, Lt, and Gt. Defaults to Equal.
+                            Exists is equivalent to wildcard for value, so that a pod can
+                            tolerate all taints of a particular category.
+                            Lt and Gt perform numeric comparisons (requires feature gate TaintTolerationComparisonOperators).
+                          type: string
+                        tolerationSeconds:
+                          description: |-
+                            TolerationSeconds represents the period of time the toleration (which must be
+                            of effect NoExecute, otherwise this field is ignored) tolerates the taint. By default,
+                            it is not set, which means tolerate the taint forever (do not evict). Zero and
+                            negative values will be treated as 0 (evict immediately) by the system.
+                          format: int64
+                          type: integer
+                        value:
+                          description: |-
+                            Value is the taint value the toleration matches to.
+                            If the operator is Exists, the value should be empty, otherwise just a regular string.
+                          type: string
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
+              privacy:
+                default: {}
+                description: Privacy sets the parts of the guarantee that all clients
+                  share.
+                properties:
+                  clipNorm:
+                    default: 1
+                    description: ClipNorm bounds the norm of each record's gradient.
+                    maximum: 1000
+                    minimum: 1e-06
+                    type: number
+                  delta:
+                    default: 1e-05
+                    description: Delta is the δ of every client's (ε, δ) guarantee.
+                      It must be below 1 / samples.
+                    maximum: 0.1
+                    minimum: 1e-12
+                    type: number
+                  maxEpsilon:
+                    default: 10
+                    description: MaxEpsilon is the largest ε that a bid or an offer
+                      may have.
+                    maximum: 1000
+                    minimum: 0.01
+                    type: number
+                type: object
+              seed:
+                default: 0
+                description: |-
+                  Seed fixes the initial model, the splits, ties and the simulated market with its noise. It
+                  never determines the noise or the batches of a real bid.
+                format: int64
+                type: integer
+              simulation:
+                description: Simulation fills the market with synthetic clients. Such
+                  a job takes no other bids.
+                properties:
+                  clients:
+                    default: 100
+                    description: Clients is the number of bidders.
+                    format: int32
+                    maximum: 10000
+                    minimum: 1
+                    type: integer
+                  costFactor:
+                    default:
+                      max: 1
+                      min: 0.5
+                    description: CostFactor is the range of θ, where a client's cost
+                      is θ × (samples + ε).
+                    properties:
+                      max:
+                        maximum: 1000
+                        type: number
+                      min:
+                        minimum: 0
+                        type: number
+                    required:
+                    - max
+                    - min
+                    type: object
+                    x-kubernetes-validations:
+                    - message: min must not be above max
+                      rule: self.min <= self.max
+                  data:
+                    description: Data is dealt out to the clients, each record once.
+                    properties:
+                      builtin:
+                        description: Builtin names a data set that ships in the binary.
+                        enum:
+                        - digits
+                        - breast-cancer
+                        type: string
+                      claimName:
+                        description: ClaimName is the PersistentVolumeClaim, in this
+                          resource's namespace, that holds path.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      label:
+                        description: Label is the CSV column to predict. A bid's data
+                          uses the job's label column unless given.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      path:
+                        description: |-
+                          Path is a CSV file or a folder of IDX files. Without claimName it is relative to the
+                          manifest, which only a local run can follow.
+                        maxLength: 1024
+                        minLength: 1
+                        type: string
+                      sha256:
+                        description: SHA256 is the checksum of the file at url, in
+                          hexadecimal.
+                        maxLength: 64
+                        pattern: ^[0-9a-fA-F]{64}$
+                        type: string
+                      split:
+                        description: |-
+                          Split picks a part of a builtin or of a folder of IDX files. It is Test for evaluation and
+                          Train otherwise, unless given.
+                        enum:
+                        - Train
+                        - Test
+                        type: string
+                      url:
+                        description: URL is the address of a CSV file.
+                        maxLength: 2048
+                        pattern: ^https?://
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: give exactly one of builtin, path and url
+                      rule: '[has(self.builtin), has(self.path), has(self.url)].exists_one(given,
+                        given)'
+                    - fieldPath: .claimName
+                      message: needs a path within the volume
+                      rule: '!has(self.claimName) || has(self.path)'
+                    - fieldPath: .path
+                      message: must be relative to the volume and stay inside it
+                      rule: '!has(self.claimName) || !has(self.path) || !self.path.matches(''^/|(^|/)[.][.](/|$)'')'
+                    - message: url and sha256 go together
+                      rule: has(self.url) == has(self.sha256)
+                    - fieldPath: .label
+                      message: a builtin has its own labels
+                      rule: '!has(self.builtin) || !has(self.label)'
+                    - fieldPath: .split
+                      message: only a builtin or a folder of IDX files has splits
+                      rule: '!has(self.url) || !has(self.split)'
+                  epsilon:
+                    default:
+                      max: 10
+                      min: 3
+                    description: Epsilon is the range from which each client draws
+                      its ε.
+                    properties:
+                      max:
+                        maximum: 1000
+                        type: number
+                      min:
+                        minimum: 0
+                        type: number
+                    required:
+                    - max
+                    - min
+                    type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .min
+                      message: must be at least 0.01
+                      rule: self.min >= 0.01
+                    - message: min must not be above max
+                      rule: self.min <= self.max
+                  labelAlpha:
+                    default: 0.3
+                    description: LabelAlpha is the Dirichlet concentration of a client's
+                      class mix. Smaller is more skewed.
+                    maximum: 1000000
+                    minimum: 0.001
+                    type: number
+                  maxPods:
+                    default: 10
+                    description: MaxPods is the most pods that the winners share on
+                      a cluster.
+                    format: int32
+                    maximum: 500
+                    minimum: 1
+                    type: integer
+                  offerProbability:
+                    default: 1
+                    description: OfferProbability is the chance that a client offers
+                      a larger ε for an extra cost.
+                    maximum: 1
+                    minimum: 0
+                    type: number
+                  sizeSigma:
+                    default: 0.3
+                    description: SizeSigma is the deviation of the logarithm of a
+                      client's size.
+                    maximum: 10
+                    minimum: 0
+                    type: number
+                required:
+                - data
+                type: object
+              storage:
+                description: Storage is the volume that holds the model and the ledger.
+                properties:
+                  retentionPolicy:
+                    description: |-
+                      RetentionPolicy says whether the volume outlives the job. Unless given it is Retain, or
+                      Delete for a simulation.
+                    enum:
+                    - Retain
+                    - Delete
+                    type: string
+                  size:
+                    description: Size is 1Gi unless given. The volume holds up to
+                      three copies of the model.
+                    pattern: ^[0-9]{1,18}(\.[0-9]{1,9})?([KMGTP]i|[mkMGTP])?$
+                    x-kubernetes-int-or-string: true
+                  storageClassName:
+                    description: StorageClassName is the cluster's default class unless
+                      given.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                type: object
+              training:
+                default: {}
+                description: Training sets the rounds and each client's steps.
+                properties:
+                  batchSize:
+                    default: 64
+                    description: BatchSize is the expected number of records in a
+                      step.
+                    format: int32
+                    maximum: 1000000
+                    minimum: 1
+                    type: integer
+                  learningRate:
+                    default: 0.5
+                    description: LearningRate is the size of a step.
+                    exclusiveMinimum: true
+                    maximum: 1000
+                    minimum: 0
+                    type: number
+                  localSteps:
+                    default: 5
+                    description: LocalSteps is the number of DP-SGD steps that a client
+                      takes in a round.
+                    format: int32
+                    maximum: 10000
+                    minimum: 1
+                    type: integer
+                  rounds:
+                    default: 20
+                    description: Rounds is how many times the clients' models are
+                      averaged.
+                    format: int32
+                    maximum: 10000
+                    minimum: 1
+                    type: integer
+                type: object
+            required:
+            - budget
+            - evaluation
+            - model
+            type: object
+            x-kubernetes-validations:
+            - fieldPath: .seed
+              message: is immutable
+              rule: self.seed == oldSelf.seed
+            - fieldPath: .budget
+              message: is immutable
+              rule: self.budget == oldSelf.budget
+            - fieldPath: .currency
+              message: is immutable
+              rule: self.?currency == oldSelf.?currency
+            - fieldPath: .auction
+              message: is immutable
+              rule: self.auction == oldSelf.auction
+            - fieldPath: .negotiation
+              message: is immutable
+              rule: self.?negotiation == oldSelf.?negotiation
+            - fieldPath: .model
+              message: is immutable
+              rule: self.model == oldSelf.model
+            - fieldPath: .training
+              message: is immutable
+              rule: self.training == oldSelf.training
+            - fieldPath: .privacy
+              message: is immutable
+              rule: self.privacy == oldSelf.privacy
+            - fieldPath: .evaluation
+              message: is immutable
+              rule: self.evaluation == oldSelf.evaluation
+            - fieldPath: .simulation
+              message: is immutable
+              rule: self.?simulation == oldSelf.?simulation
+            - fieldPath: .storage
+              message: size and storageClassName are immutable
+              rule: self.?storage.?size == oldSelf.?storage.?size && self.?storage.?storageClassName
+                == oldSelf.?storage.?storageClassName
+            - fieldPath: .budget
+              message: must be greater than 0
+              rule: self.budget > 0.0
+            - fieldPath: .negotiation.budget
+              message: must be less than spec.budget, which includes it
+              rule: '!has(self.negotiation) || self.budget <= 0.0 || self.negotiation.budget
+                < self.budget'
+            - fieldPath: .auction.maxPayment
+              message: 'is required: only a simulation may leave it out'
+              reason: FieldValueRequired
+              rule: has(self.simulation) || has(self.auction.maxPayment)
+            - fieldPath: .auction
+              message: a simulation takes no bids, so leave out minBids, expectedBids,
+                biddingWindow, closesAt and bidderNamespaces
+              rule: '!has(self.simulation) || !(has(self.auction.minBids) || has(self.auction.expectedBids)
+                || has(self.auction.biddingWindow) || has(self.auction.closesAt) ||
+                has(self.auction.bidderNamespaces))'
+            - fieldPath: .auction.score.attributes
+              message: must give samples a max when the job admits other namespaces
+                or uses the FLRNDP form
+              rule: has(self.simulation) || !(has(self.auction.bidderNamespaces) ||
+                self.auction.score.form == 'FLRNDP') || self.auction.score.?attributes.orValue([]).exists(a,
+                a.name == 'samples' && has(a.max))
+          status:
+            default:
+              observedGeneration: -1
+            description: JobStatus shows a job's progress.
+            properties:
+              claimName:
+                description: ClaimName is the volume that holds the model and the
+                  report.
+                type: string
+              conditions:
+                description: 'Conditions follow kstatus: Ready, Reconciling and Stalled.'
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              metrics:
+                description: Metrics measure the latest model on the evaluation data.
+                properties:
+                  accuracy:
+                    description: Accuracy is the share of records classified correctly.
+                    type: number
+                  auc:
+                    description: AUC is the area under the ROC curve of the final
+                      model.
+                    type: number
+                  f1:
+                    description: F1 is the macro average over classes.
+                    type: number
+                  loss:
+                    description: Loss is the mean cross-entropy.
+                    type: number
+                required:
+                - accuracy
+                - f1
+                - loss
+                type: object
+              observedGeneration:
+                description: ObservedGeneration is the generation that this status
+                  describes.
+                format: int64
+                type: integer
+              paid:
+                description: Paid is what the clients have earned so far.
+                type: number
+              round:
+                description: Round is the number of rounds committed.
+                format: int32
+                type: integer
+              state:
+                description: State says in one word what the resource is doing. The
+                  Ready condition's message says more.
+                type: string
+              winners:
+                description: Winners is the number of clients under contract.
+                format: int32
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: metadata.name must have at most 57 characters
+          rule: self.metadata.name.size() <= 57
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,55 @@
+package job
+
+import (
+	"encoding/json"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/fedauction/fedauction/api/v1alpha1"
+	"github.com/fedauction/fedauction/controllers/child"
+	"github.com/fedauction/fedauction/controllers/pods"
+	"github.com/fedauction/fedauction/workers/identity"
+	"github.com/fedauction/fedauction/workers/protocol"
+)
+
+func aggregatorName(job *v1alpha1.FederatedJob) types.NamespacedName {
+	return types.NamespacedName{Namespace: job.Namespace, Name: child.AggregatorName(job)}
+}
+
+func simulatorName(job *v1alpha1.FederatedJob) types.NamespacedName {
+	return types.NamespacedName{Namespace: job.Namespace, Name: child.Name(child.Simulator, job.Name, job.UID)}
+}
+
+func aggregatorOf(job *v1alpha1.FederatedJob, image pods.Image) *pods.Workload {
+	spec := &job.Spec
+	config := &protocol.AggregatorConfig{Evaluation: pods.Source(spec.Evaluation.Data, spec.Seed)}
+	if spec.Simulation != nil {
+		config.Simulation = new(pods.Source(spec.Simulation.Data, spec.Seed))
+	}
+	reader, _ := json.Marshal(pods.ReaderOptions{Image: image, Pod: spec.Pod}) // It was decoded from JSON.
+	policy := spec.Storage.RetentionPolicy
+	return &pods.Workload{
+		NamespacedName: aggregatorName(job), Labels: child.Labels(job, child.Aggregator), Owners: child.OwnedBy(job, v1alpha1.KindJob),
+		Options: spec.Pod, Replicas: 1, Serves: true, Claims: pods.Claims(pods.JobData(job)...),
+		Peer: identity.Peer{Role: identity.Aggregator}, Config: protocol.Config{Aggregator: config},
+		Volume: &pods.Volume{
+			Storage:     spec.Storage.Storage,
+			Retain:      policy == v1alpha1.RetentionRetain || policy == "" && spec.Simulation == nil,
+			Annotations: map[string]string{pods.AnnotationReader: string(reader)},
+		},
+	}
+}
+
+func simulatorsOf(job *v1alpha1.FederatedJob, roster *protocol.Roster) *pods.Workload {
+	data := job.Spec.Simulation.Data
+	simulators := &pods.Workload{
+		NamespacedName: simulatorName(job), Labels: child.Labels(job, child.Simulator), Owners: child.OwnedBy(job, v1alpha1.KindJob),
+		Options: job.Spec.Pod, Replicas: int32(roster.Simulation.Pods), Claims: pods.Claims(data),
+		Peer:   identity.Peer{Role: identity.Simulator},
+		Config: protocol.Config{Worker: &protocol.WorkerConfig{Address: pods.Address(job), Data: pods.Source(data, job.Spec.Seed)}},
+	}
+	if data.ClaimName != "" {
+		simulators.Beside = child.AggregatorName(job)
+	}
+	return simulators
+}

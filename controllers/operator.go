@@ -1,0 +1,133 @@
+// Package controllers assembles the operator.
+package controllers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/fedauction/fedauction/api/v1alpha1"
+	"github.com/fedauction/fedauction/controllers/bid"
+	"github.com/fedauction/fedauction/controllers/board"
+	"github.com/fedauction/fedauction/controllers/child"
+	"github.com/fedauction/fedauction/controllers/job"
+	"github.com/fedauction/fedauction/controllers/pods"
+	"github.com/fedauction/fedauction/controllers/record"
+	"github.com/fedauction/fedauction/controllers/round"
+	"github.com/fedauction/fedauction/controllers/status"
+	"github.com/fedauction/fedauction/workers/protocol"
+)
+
+// Leader election keeps a Lease, and reports on it with core events.
+// +kubebuilder:rbac:groups=coordination.k8s.io,namespace=fedauction-system,resources=leases,verbs=get;create;update
+// +kubebuilder:rbac:groups="",namespace=fedauction-system,resources=events,verbs=create;patch
+
+// concurrency is each controller's number of workers. A large auction takes one of them.
+const concurrency = 8
+
+// Options configure the operator.
+type Options struct {
+	// Namespace is the operator's own, which holds the auction key and the records.
+	Namespace   string
+	Image       pods.Image
+	LeaderElect bool
+	// HealthAddress and MetricsAddress are switched off by "0".
+	HealthAddress, MetricsAddress string
+	// Dial replaces the network's own dialling of aggregators.
+	Dial protocol.DialFunc
+}
+
+// Scheme returns the kinds that the operator and the CLI use.
+func Scheme() (*runtime.Scheme, error) {
+	scheme := runtime.NewScheme()
+	return scheme, errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
+}
+
+// Run runs the operator until ctx ends.
+func Run(ctx context.Context, cluster *rest.Config, options Options) error {
+	manager, err := newManager(cluster, options)
+	if err != nil {
+		return err
+	}
+	c := manager.GetClient()
+	records := record.NewStore(c, manager.GetAPIReader(), options.Namespace)
+	key, err := records.AuctionKey(ctx)
+	if err != nil {
+		return err
+	}
+	manager.GetLogger().Info("Loaded the auction key", "fingerprint", key.Public().Fingerprint())
+	notices := new(board.Board)
+	runner := pods.Runner{Client: c, Image: options.Image}
+	writer := status.Writer{Client: c, Events: manager.GetEventRecorder("fedauction")}
+	err = errors.Join(
+		index(ctx, manager.GetFieldIndexer()),
+		(&job.Reconciler{
+			Client: c, Live: manager.GetAPIReader(), Records: records, Board: notices, Pods: runner, Status: writer,
+			Follower: job.NewFollower(ctx, notices, options.Dial), Key: key.Public(), Clock: clock.RealClock{},
+		}).SetupWithManager(manager),
+		(&round.Reconciler{Client: c, Records: records, Board: notices, Status: writer, Key: key, Clock: clock.RealClock{}}).SetupWithManager(manager),
+		(&bid.Reconciler{Client: c, Records: records, Board: notices, Pods: runner, Status: writer, Scorer: key.Scorer()}).SetupWithManager(manager),
+		manager.AddHealthzCheck("ping", healthz.Ping),
+		manager.AddReadyzCheck("ping", healthz.Ping),
+	)
+	if err != nil {
+		return fmt.Errorf("setting up the controllers: %w", err)
+	}
+	return manager.Start(ctx)
+}
+
+func newManager(cluster *rest.Config, options Options) (ctrl.Manager, error) {
+	scheme, err := Scheme()
+	if err != nil {
+		return nil, err
+	}
+	ours := cache.ByObject{Label: child.Ours().AsSelector()}
+	return ctrl.NewManager(cluster, ctrl.Options{
+		Scheme: scheme,
+		Cache: cache.Options{
+			DefaultTransform: slim,
+			ByObject: map[client.Object]cache.ByObject{
+				&corev1.Pod{}: ours, &corev1.ConfigMap{}: ours, &corev1.PersistentVolumeClaim{}: ours, &appsv1.StatefulSet{}: ours,
+				&corev1.Secret{}: {Label: ours.Label, Namespaces: map[string]cache.Config{options.Namespace: {}}},
+			},
+		},
+		// Names need to be unique only for metrics, and tests start several operators in a process.
+		Controller:                    config.Controller{MaxConcurrentReconciles: concurrency, SkipNameValidation: new(true)},
+		LeaderElection:                options.LeaderElect,
+		LeaderElectionID:              "fedauction-operator",
+		LeaderElectionNamespace:       options.Namespace,
+		LeaderElectionReleaseOnCancel: true,
+		HealthProbeBindAddress:        options.HealthAddress,
+		Metrics:                       metricsserver.Options{BindAddress: options.MetricsAddress},
+	})
+}
+
+// slim drops what the operator never reads from the objects that it caches.
+func slim(object any) (any, error) {
+	if pod, ok := object.(*corev1.Pod); ok {
+		pod.Spec = corev1.PodSpec{}
+	}
+	return cache.TransformStripManagedFields()(object)
+}
+
+func index(ctx context.Context, indexer client.FieldIndexer) error {
+	errs := []error{pods.Index(ctx, indexer)}
+	for _, kind := range []client.Object{&v1alpha1.ClientBid{}, &corev1.Secret{}, &corev1.ConfigMap{}} {
+		errs = append(errs, indexer.IndexField(ctx, kind, child.JobIndex, func(object client.Object) []string {
+			return []string{child.JobOf(object).String()}
+		}))
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,195 @@
+package pods
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"net"
+	"path"
+	"strconv"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fedauction/fedauction/api/v1alpha1"
+	"github.com/fedauction/fedauction/controllers/child"
+	"github.com/fedauction/fedauction/workers/identity"
+	"github.com/fedauction/fedauction/workers/protocol"
+)
+
+// The operator can create Secrets in tenants' namespaces, and cannot read, change or delete any.
+// +kubebuilder:rbac:groups="",resources=secrets;services,verbs=create
+// +kubebuilder:rbac:groups="",resources=pods,verbs=get;list;watch
+// +kubebuilder:rbac:groups=apps,resources=statefulsets,verbs=get;list;watch;create;update;delete
+
+const annotationTemplate = "fedauction.dev/template"
+
+// Workload is a StatefulSet, so that its pods come back while the operator is down, with the
+// objects of the same name that it needs.
+type Workload struct {
+	types.NamespacedName
+	Labels   labels.Set
+	Owners   []metav1.OwnerReference
+	Options  v1alpha1.PodOptions
+	Replicas int32
+
+	// Peer and Config, with credentials from the job's authority, go into its Secret.
+	Peer   identity.Peer
+	Config protocol.Config
+	// Serves marks the aggregator, which has a Service.
+	Serves bool
+	// Volume, if set, is a claim of its own.
+	Volume *Volume
+	// Claims hold its data.
+	Claims []string
+	// Beside names a workload whose node it must share, since they share a ReadWriteOnce claim.
+	Beside string
+}
+
+// Address returns where a job's aggregator is reached.
+func Address(job *v1alpha1.FederatedJob) string {
+	return net.JoinHostPort(child.AggregatorName(job)+"."+job.Namespace+".svc", strconv.Itoa(protocol.Port))
+}
+
+// Runner runs workloads.
+type Runner struct {
+	Client client.Client
+	Image  Image
+}
+
+// Run makes or updates a workload.
+func (r Runner) Run(ctx context.Context, w *Workload, authority *identity.Authority) error {
+	set := new(appsv1.StatefulSet)
+	err := r.Client.Get(ctx, w.NamespacedName, set)
+	switch {
+	case apierrors.IsNotFound(err):
+		if err := r.claim(ctx, w); err != nil {
+			return err
+		}
+		set = r.statefulSet(w, r.Image)
+		if err = r.Client.Create(ctx, set); apierrors.IsAlreadyExists(err) {
+			return nil // The cache is behind, and will bring it.
+		}
+	case err == nil:
+		err = r.update(ctx, w, set)
+	}
+	if err != nil {
+		return fmt.Errorf("running %s: %w", w.Name, err)
+	}
+	if set.Status.ReadyReplicas >= w.Replicas {
+		return nil
+	}
+	return r.equip(ctx, w, set, authority)
+}
+
+func (r Runner) statefulSet(w *Workload, image Image) *appsv1.StatefulSet {
+	template := w.template(image)
+	encoded, _ := json.Marshal(template) // It holds nothing that JSON cannot.
+	return &appsv1.StatefulSet{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: w.Namespace, Name: w.Name, Labels: w.Labels, OwnerReferences: w.Owners,
+			Annotations: map[string]string{annotationTemplate: fmt.Sprintf("%.8x", sha256.Sum256(encoded))},
+		},
+		Spec: appsv1.StatefulSetSpec{
+			Replicas: &w.Replicas, ServiceName: w.Name, Template: template,
+			Selector:            &metav1.LabelSelector{MatchLabels: selector(w.Name)},
+			PodManagementPolicy: appsv1.ParallelPodManagement,
+		},
+	}
+}
+
+// update follows spec.pod. Pods that are up keep their image, so that upgrading the operator does
+// not restart them.
+func (r Runner) update(ctx context.Context, w *Workload, set *appsv1.StatefulSet) error {
+	image := r.Image
+	if containers := set.Spec.Template.Spec.Containers; set.Status.ReadyReplicas > 0 && len(containers) > 0 {
+		image.Name = containers[0].Image
+	}
+	wanted := r.statefulSet(w, image)
+	if set.Annotations[annotationTemplate] == wanted.Annotations[annotationTemplate] {
+		return nil
+	}
+	set.Annotations, set.Spec.Template = labels.Merge(set.Annotations, wanted.Annotations), wanted.Spec.Template
+	if err := r.Client.Update(ctx, set); !apierrors.IsConflict(err) {
+		return err
+	}
+	return nil
+}
+
+// equip creates the Secret and the Service if they are missing. The operator cannot read them, so it
+// tries whenever the pods are not up. The StatefulSet owns both, and takes them with it.
+func (r Runner) equip(ctx context.Context, w *Workload, set *appsv1.StatefulSet, authority *identity.Authority) error {
+	config := w.Config
+	credentials, err := authority.Issue(w.Peer)
+	if err != nil {
+		return err
+	}
+	config.Version, config.Credentials = protocol.ConfigVersion, credentials
+	encoded, err := json.Marshal(config)
+	if err != nil {
+		return err
+	}
+	meta := metav1.ObjectMeta{Namespace: w.Namespace, Name: w.Name, Labels: w.Labels, OwnerReferences: []metav1.OwnerReference{
+		{APIVersion: appsv1.SchemeGroupVersion.String(), Kind: "StatefulSet", Name: set.Name, UID: set.UID},
+	}}
+	objects := []client.Object{&corev1.Secret{
+		ObjectMeta: *meta.DeepCopy(), Immutable: new(true), Data: map[string][]byte{path.Base(ConfigFile): encoded},
+	}}
+	if w.Serves {
+		objects = append(objects, &corev1.Service{ObjectMeta: *meta.DeepCopy(), Spec: corev1.ServiceSpec{
+			Selector: selector(w.Name), Ports: []corev1.ServicePort{{Name: "tls", Port: protocol.Port}},
+		}})
+	}
+	for _, object := range objects {
+		if err := r.Client.Create(ctx, object); client.IgnoreAlreadyExists(err) != nil {
+			return fmt.Errorf("equipping %s: %w", w.Name, err)
+		}
+	}
+	return nil
+}
+
+// Stop deletes the workloads that an owner controls, except the one named keep. Their claims stay.
+func (r Runner) Stop(ctx context.Context, owner client.Object, keep string) error {
+	var sets appsv1.StatefulSetList
+	if err := r.Client.List(ctx, &sets, client.InNamespace(owner.GetNamespace()), client.MatchingFields{OwnerIndex: string(owner.GetUID())}); err != nil {
+		return err
+	}
+	for i := range sets.Items {
+		if set := &sets.Items[i]; set.Name != keep {
+			if err := r.Client.Delete(ctx, set, client.PropagationPolicy(metav1.DeletePropagationBackground)); client.IgnoreNotFound(err) != nil {
+				return fmt.Errorf("stopping %s: %w", set.Name, err)
+			}
+		}
+	}
+	return nil
+}
+
+// The cache indexes that a Runner needs.
+const (
+	// OwnerIndex finds StatefulSets by their controller's UID.
+	OwnerIndex = "owner"
+	// WorkloadIndex finds pods by their workload's name.
+	WorkloadIndex = "workload"
+)
+
+// Index adds those indexes.
+func Index(ctx context.Context, indexer client.FieldIndexer) error {
+	err := indexer.IndexField(ctx, &appsv1.StatefulSet{}, OwnerIndex, func(set client.Object) []string {
+		if owner := metav1.GetControllerOfNoCopy(set); owner != nil {
+			return []string{string(owner.UID)}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return indexer.IndexField(ctx, &corev1.Pod{}, WorkloadIndex, func(pod client.Object) []string {
+		return []string{pod.GetLabels()[labelName]}
+	})
+}

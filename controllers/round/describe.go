@@ -1,0 +1,76 @@
+package round
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/fedauction/fedauction/api/v1alpha1"
+	"github.com/fedauction/fedauction/controllers/record"
+	"github.com/fedauction/fedauction/controllers/status"
+	"github.com/fedauction/fedauction/internal/tender"
+)
+
+// observation is all that is known of a round. One that the operator did not open has no records.
+type observation struct {
+	records record.Set
+	// field and now are set while the auction is open.
+	field tender.Field
+	now   time.Time
+}
+
+// describe fills in a round's figures and returns the verdict on it.
+func describe(seen observation, shown *v1alpha1.RoundStatus) status.Verdict {
+	*shown = v1alpha1.RoundStatus{Summary: shown.Summary}
+	records := seen.records
+	if records.Tender == nil {
+		return status.Stalled(v1alpha1.RoundIgnored, "NotOpenedByOperator", "no job opened this round, so it has no effect")
+	}
+	notice := &records.Tender.Invitation.Notice
+	if !notice.ClosesAt.IsZero() {
+		shown.ClosesAt = &metav1.Time{Time: notice.ClosesAt}
+	}
+	if records.Award == nil && records.End != nil {
+		return status.Stalled(v1alpha1.RoundFailed, records.End.Reason, "%s", records.End.Message)
+	}
+	if records.Award == nil {
+		shown.Bids, shown.Refused = int32(len(seen.field.Entered)), int32(len(seen.field.Refused))
+		return status.Working(v1alpha1.RoundOpen, "WaitingForBids", "%s", waitingFor(notice, seen.field, seen.now))
+	}
+
+	result := records.Award.Result
+	shown.Bids, shown.Refused, shown.Opened = int32(result.Bids), int32(records.Award.Refused), int32(result.Opened)
+	if len(result.Winners) == 0 {
+		return status.Stalled(v1alpha1.RoundFailed, "NoWinners", "%s", tender.WhyNobodyWon(result))
+	}
+	committed := tender.Committed(result)
+	shown.WinnerCount, shown.Committed = int32(len(result.Winners)), committed.Float()
+	shown.Price, _ = strconv.ParseFloat(strconv.FormatFloat(result.Price, 'g', 6, 64), 64)
+	for _, contract := range result.Winners[:min(len(result.Winners), v1alpha1.MaxListedWinners)] {
+		shown.Winners = append(shown.Winners, v1alpha1.Winner{
+			Client: contract.Client.Name, Namespace: contract.Client.Namespace, Contract: status.Contract(contract),
+		})
+	}
+	return status.Done(v1alpha1.RoundCleared, "Cleared", "%d of %d bids won, for %s of a budget of %s",
+		len(result.Winners), result.Bids, committed, notice.Rules.Budget)
+}
+
+// waitingFor says what would close an open auction.
+func waitingFor(notice *tender.Notice, field tender.Field, now time.Time) string {
+	count := fmt.Sprintf("bids entered: %d", len(field.Entered))
+	if len(field.Refused) > 0 {
+		count += fmt.Sprintf(", refused: %d", len(field.Refused))
+	}
+	deadline := fmt.Sprintf("at %s with at least %d", notice.ClosesAt.Format(time.RFC3339), notice.MinBids)
+	switch {
+	case notice.ClosesAt.IsZero():
+		return fmt.Sprintf("%s; the auction closes with %d", count, notice.ExpectedBids)
+	case !now.Before(notice.ClosesAt):
+		return fmt.Sprintf("%s; the deadline has passed, so the auction closes with %d", count, notice.MinBids)
+	case notice.ExpectedBids > 0:
+		return fmt.Sprintf("%s; the auction closes with %d, or %s", count, notice.ExpectedBids, deadline)
+	}
+	return fmt.Sprintf("%s; the auction closes %s", count, deadline)
+}

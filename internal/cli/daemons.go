@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/klog/v2"
+	logf "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/fedauction/fedauction/controllers"
+	"github.com/fedauction/fedauction/workers/aggregator"
+	"github.com/fedauction/fedauction/workers/protocol"
+	"github.com/fedauction/fedauction/workers/trainer"
+)
+
+func newLogger(cmd *cobra.Command) logr.Logger {
+	return logr.FromSlogHandler(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))
+}
+
+func newOperator() *cobra.Command {
+	var cluster clusterFlags
+	var options controllers.Options
+	var pullPolicy string
+	cmd := &cobra.Command{
+		Use:   "operator --image IMAGE",
+		Short: "Run the Kubernetes operator",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			log := newLogger(cmd)
+			logf.SetLogger(log)
+			klog.SetLogger(log)
+			switch options.Image.PullPolicy = corev1.PullPolicy(pullPolicy); options.Image.PullPolicy {
+			case "", corev1.PullAlways, corev1.PullIfNotPresent, corev1.PullNever:
+			default:
+				return fmt.Errorf("--image-pull-policy %s: must be Always, IfNotPresent or Never", pullPolicy)
+			}
+			config, err := cluster.config()
+			if err != nil {
+				return err
+			}
+			options.Namespace = cluster.namespace
+			return controllers.Run(cmd.Context(), config, options)
+		},
+	}
+	cluster.bind(cmd, "the operator's own namespace, which holds the auction key")
+	flags := cmd.Flags()
+	flags.StringVar(&options.Image.Name, "image", "", "the image of aggregators and workers")
+	flags.StringVar(&pullPolicy, "image-pull-policy", "", "its pull policy")
+	flags.BoolVar(&options.LeaderElect, "leader-elect", true, "let one replica work at a time")
+	flags.StringVar(&options.HealthAddress, "health-address", ":8081", "where to serve /healthz and /readyz, or 0 for nowhere")
+	flags.StringVar(&options.MetricsAddress, "metrics-address", ":8080", "where to serve /metrics, or 0 for nowhere")
+	_ = cmd.MarkFlagRequired("image")
+	_ = cmd.MarkFlagRequired("namespace")
+	return cmd
+}
+
+// newPodCommand returns a command that the operator runs in a job's pods. Its error becomes the
+// pod's termination message, which is how it reaches a status without an API token.
+func newPodCommand(name string, run func(ctx context.Context, config protocol.Config, dir string) error) *cobra.Command {
+	var configFile, dir, terminationLog string
+	cmd := &cobra.Command{
+		Use: name, Short: "Run a job's " + name, Args: cobra.NoArgs, Hidden: true,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			config, err := protocol.ReadConfig(configFile)
+			if err == nil {
+				err = run(logr.NewContext(cmd.Context(), newLogger(cmd)), config, dir)
+			}
+			if cmd.Context().Err() != nil {
+				return nil
+			}
+			if err != nil && terminationLog != "" {
+				_ = os.WriteFile(terminationLog, []byte(err.Error()), 0o600)
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&configFile, "config", "", "the file from the operator")
+	cmd.Flags().StringVar(&dir, "dir", "", "the pod's own volume")
+	cmd.Flags().StringVar(&terminationLog, "termination-log", "", "the file for a fatal error")
+	return cmd
+}
+
+func newAggregator() *cobra.Command {
+	var address string
+	cmd := newPodCommand("aggregator", func(ctx context.Context, config protocol.Config, dir string) error {
+		return aggregator.Serve(ctx, config, dir, func() (net.Listener, error) { return new(net.ListenConfig).Listen(ctx, "tcp", address) })
+	})
+	cmd.Flags().StringVar(&address, "listen", fmt.Sprintf(":%d", protocol.Port), "the address to serve on")
+	return cmd
+}
+
+func newWorker() *cobra.Command {
+	var pod int
+	cmd := newPodCommand("worker", func(ctx context.Context, config protocol.Config, dir string) error {
+		return trainer.Work(ctx, config, trainer.Options{Dir: dir, Pod: pod})
+	})
+	cmd.Flags().IntVar(&pod, "pod", 0, "the number of this pod among those of simulated clients")
+	return cmd
+}

@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fedauction/fedauction/internal/local"
+	"github.com/fedauction/fedauction/internal/market"
+	"github.com/fedauction/fedauction/internal/tender"
+	"github.com/fedauction/fedauction/workers/protocol"
+)
+
+// maxRows keeps the auction of a large run to one screen. The report has every row.
+const maxRows = 20
+
+// display prints a local job for people.
+type display struct {
+	cmd *cobra.Command
+	job *local.Job
+}
+
+func (d display) printf(format string, args ...any) {
+	_, _ = fmt.Fprintf(d.cmd.OutOrStdout(), format, args...)
+}
+
+func money(amount market.Money, currency string) string {
+	return strings.TrimSpace(amount.String() + " " + currency)
+}
+
+func (d display) auction(roster *protocol.Roster, rows int) {
+	result, committed := roster.Auction, tender.Committed(roster.Auction)
+	d.refusals(roster)
+	d.printf("Job %s: %d of %d bids won, at %.4g per unit of score.\n\n", roster.Job, len(result.Winners), result.Bids, result.Price)
+	table := tabwriter.NewWriter(d.cmd.OutOrStdout(), 0, 0, 3, ' ', 0)
+	_, _ = fmt.Fprintln(table, "CLIENT\tSAMPLES\tBID ε\tPAYMENT\tAGREED ε\tBONUS")
+	for _, c := range result.Winners[:min(rows, len(result.Winners))] {
+		name := c.Client.Name
+		if c.Client.Namespace != d.job.Namespace() {
+			name = c.Client.String()
+		}
+		_, _ = fmt.Fprintf(table, "%s\t%d\t%g\t%s\t%g\t%s\n", name, c.Samples, c.Epsilon, c.Payment, c.AgreedEpsilon, c.Bonus)
+	}
+	_ = table.Flush()
+	if more := len(result.Winners) - rows; more > 0 {
+		d.printf("and %d more, which the report lists\n", more)
+	}
+	d.printf("\nThe contracts come to %s of a budget of %s.\n", committed, money(roster.Budget, roster.Currency))
+
+	var payments market.Money
+	for _, c := range result.Winners {
+		payments += c.Payment
+	}
+	switch {
+	case result.AllFit && result.Capped == 0:
+		d.printf("Every valid bid fits, so the winners share the whole pool. A smaller budget or maxPayment may buy the same for less.\n")
+	case result.AllFit:
+		d.printf("Every valid bid fits, so the budget sets the price. The cap holds back %d of the winners, which leaves %s of the pool unspent.\n",
+			result.Capped, result.Unspent)
+	case result.Unspent > payments:
+		d.printf("Most of the pool, %s, is unspent: the auction stops at the first bid that does not fit, whatever ranks below it.\n", result.Unspent)
+	}
+}
+
+func (d display) refusals(roster *protocol.Roster) {
+	refused := roster.Auction.Refused
+	for _, refusal := range refused[:min(maxRows, len(refused))] {
+		d.cmd.PrintErrln("refused:", d.job.Explain(refusal))
+	}
+	if more := len(refused) - maxRows; more > 0 {
+		d.cmd.PrintErrf("refused: %d more bids, which the report lists\n", more)
+	}
+}
+
+// runDisplay follows a run.
+type runDisplay struct {
+	display
+	roster   *protocol.Roster
+	progress protocol.Progress
+}
+
+func (d *runDisplay) Cleared(roster *protocol.Roster, progress protocol.Progress) {
+	d.roster, d.progress = roster, progress
+	d.auction(roster, maxRows)
+	if progress.Latest.Round > 0 {
+		d.printf("\nThe folder holds %d of the %d rounds already.\n", progress.Latest.Round, roster.Plan.Rounds)
+	}
+	if !progress.Done {
+		d.printf("\n%-11s %8s %8s %8s %8s\n", "ROUND", "ACCURACY", "LOSS", "F1", "SECONDS")
+	}
+}
+
+func (d *runDisplay) Committed(progress protocol.Progress) {
+	d.progress = progress
+	round := progress.Latest
+	d.printf("%-11s %7.1f%% %8.4f %8.4f %8.3f\n",
+		fmt.Sprintf("%d/%d", round.Round, d.roster.Plan.Rounds), 100*round.Accuracy, round.Loss, round.F1, round.Seconds)
+}
+
+func (d *runDisplay) finished() {
+	last := d.progress.Latest
+	d.printf("\nAccuracy %.1f%%, F1 %.4f, AUC %.4f. Paid %s; no client spent more than its agreed ε, at δ = %g.\n",
+		100*last.Accuracy, last.F1, d.progress.AUC, money(d.roster.Paid(d.progress), d.roster.Currency), d.roster.Plan.Delta)
+}

@@ -1,0 +1,93 @@
+package download
+
+import (
+	"archive/tar"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/fedauction/fedauction/internal/report"
+	"github.com/fedauction/fedauction/workers/volume"
+)
+
+// Send writes the outputs in a job's folder as a tar stream.
+func Send(w io.Writer, dir string) error {
+	archive := tar.NewWriter(w)
+	for _, name := range report.Files() {
+		if err := sendFile(archive, dir, name); errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("the volume holds no %s, so its job did not finish", name)
+		} else if err != nil {
+			return err
+		}
+	}
+	return archive.Close()
+}
+
+func sendFile(archive *tar.Writer, dir, name string) error {
+	file, err := os.Open(filepath.Join(dir, name))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	if err := archive.WriteHeader(&tar.Header{Name: name, Size: info.Size(), Mode: 0o600}); err != nil {
+		return err
+	}
+	_, err = io.Copy(archive, file)
+	return err
+}
+
+// receive stores what Send wrote. It takes exactly the expected names, and leaves alone a file that
+// is there already, which is an error unless it is the same.
+func receive(r io.Reader, dir string) error {
+	archive := tar.NewReader(r)
+	for _, name := range report.Files() {
+		header, err := archive.Next()
+		if err != nil {
+			return fmt.Errorf("receiving %s: %w", name, err)
+		}
+		if header.Name != name {
+			return fmt.Errorf("expected %s and got %q", name, header.Name)
+		}
+		if err := os.MkdirAll(dir, 0o770); err != nil {
+			return err
+		}
+		if err := store(archive, filepath.Join(dir, name)); err != nil {
+			return err
+		}
+	}
+	_, err := io.Copy(io.Discard, r)
+	return err
+}
+
+func store(content io.Reader, path string) error {
+	existing, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return volume.Replace(path, func(w io.Writer) error {
+			_, err := io.Copy(w, content)
+			return err
+		})
+	} else if err != nil {
+		return err
+	}
+	defer func() { _ = existing.Close() }()
+	var sums [2]string
+	for i, r := range []io.Reader{existing, content} {
+		hash := sha256.New()
+		if _, err := io.Copy(hash, r); err != nil {
+			return err
+		}
+		sums[i] = string(hash.Sum(nil))
+	}
+	if sums[0] != sums[1] {
+		return fmt.Errorf("%s exists and differs from this job's; choose another folder", path)
+	}
+	return nil
+}

@@ -1,0 +1,119 @@
+package manifest
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/fedauction/fedauction/api/v1alpha1"
+)
+
+// Job is a valid FederatedJob with its defaults.
+type Job struct {
+	*v1alpha1.FederatedJob
+	Origin Origin
+}
+
+// Bid is a valid ClientBid, except that it may hold clear terms.
+type Bid struct {
+	*v1alpha1.ClientBid
+	Origin Origin
+}
+
+// Set is what some manifests hold.
+type Set struct {
+	Jobs []Job
+	Bids []Bid
+	// NamespaceLabels holds the labels of the Namespace objects among them.
+	NamespaceLabels map[string]map[string]string
+	// Others names the objects that are not jobs or bids.
+	Others []Origin
+}
+
+// Load reads manifests. Objects without a namespace get the one given. The error lists every
+// object that is at fault.
+func Load(paths []string, stdin io.Reader, namespace string) (*Set, error) {
+	documents, err := Documents(paths, stdin)
+	if err != nil {
+		return nil, err
+	}
+	set := &Set{NamespaceLabels: map[string]map[string]string{}}
+	seen := map[[3]string]string{}
+	var errs []error
+	for _, document := range documents {
+		origin := Origin{File: document.File, Kind: document.GetKind(), Name: document.GetName()}
+		if !isOurs(document) {
+			set.Others = append(set.Others, origin)
+			if origin.Kind == "Namespace" {
+				set.NamespaceLabels[origin.Name] = document.GetLabels()
+			}
+			continue
+		}
+		err := set.add(document, origin, namespace)
+		key := [3]string{origin.Kind, document.GetNamespace(), origin.Name}
+		if first, twice := seen[key]; twice && err == nil {
+			err = fmt.Errorf("metadata.name: is already used in %s", displayName(first))
+		}
+		seen[key] = origin.File
+		if err != nil {
+			errs = append(errs, origin.Wrap(err))
+		}
+	}
+	return set, errors.Join(errs...)
+}
+
+// isOurs goes by the kind or by the group, so that a slip in either is an error and not an object
+// that is passed over.
+func isOurs(document Document) bool {
+	kind := document.GetKind()
+	return strings.HasPrefix(document.GetAPIVersion(), "fedauction") || kind == v1alpha1.KindJob || kind == v1alpha1.KindBid
+}
+
+func (set *Set) add(document Document, origin Origin, namespace string) error {
+	if version := v1alpha1.GroupVersion.String(); document.GetAPIVersion() != version {
+		return fmt.Errorf("apiVersion: must be %s", version)
+	}
+	metadata, ok := document.Object["metadata"].(map[string]any)
+	if !ok {
+		return errors.New("metadata.name: Required value")
+	}
+	if given := metadata["namespace"]; given == nil || given == "" {
+		metadata["namespace"] = namespace
+	}
+	switch origin.Kind {
+	case v1alpha1.KindJob:
+		job := Job{FederatedJob: new(v1alpha1.FederatedJob), Origin: origin}
+		set.Jobs = append(set.Jobs, job)
+		return decode(document, jobSchema, job.FederatedJob)
+	case v1alpha1.KindBid:
+		bid := Bid{ClientBid: new(v1alpha1.ClientBid), Origin: origin}
+		set.Bids = append(set.Bids, bid)
+		return decode(document, bidSchema, bid.ClientBid)
+	}
+	return fmt.Errorf("kind: must be %s or %s", v1alpha1.KindJob, v1alpha1.KindBid)
+}
+
+func decode(document Document, load func() (*schema, error), into any) error {
+	s, err := load()
+	if err != nil {
+		return err
+	}
+	if err := s.apply(document.Object, forbidsClearTerms); err != nil {
+		return err
+	}
+	encoded, err := json.Marshal(document.Object)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(encoded, into)
+}
+
+// forbidsClearTerms recognises the one rule that is about storing a bid and not about the bid:
+// files are where clear terms belong.
+func forbidsClearTerms(fault *field.Error) bool {
+	return fault.Type == field.ErrorTypeForbidden && fault.Field == "spec.terms"
+}

@@ -1,0 +1,123 @@
+// Package report defines report.json, the account of a job that its owner receives. It holds the
+// winners' contracts and never a cost or a loser's terms.
+package report
+
+import (
+	"encoding/json"
+	"io"
+
+	"github.com/fedauction/fedauction/internal/learn/metrics"
+	"github.com/fedauction/fedauction/internal/market"
+)
+
+// Version is the format of report.json.
+const Version = 1
+
+// The files that a finished job leaves.
+const (
+	ModelFile  = "model.safetensors"
+	ReportFile = "report.json"
+)
+
+// Files lists the files that a finished job leaves.
+func Files() []string { return []string{ModelFile, ReportFile} }
+
+// Market is the part of the report that is known before training.
+type Market struct {
+	Job      string       `json:"job"`
+	Budget   market.Money `json:"budget"`
+	Auctions []Auction    `json:"auctions"`
+}
+
+// Report is the account of a finished job.
+type Report struct {
+	Market
+	Version  int            `json:"version"`
+	Currency string         `json:"currency,omitempty"`
+	Paid     market.Money   `json:"paid"`
+	Clients  []Client       `json:"clients"`
+	Rounds   []Round        `json:"rounds"`
+	Final    metrics.Scores `json:"final"`
+}
+
+// Auction is the result of one auction and its negotiation.
+type Auction struct {
+	Bids    int       `json:"bids"`
+	Opened  int       `json:"opened"`
+	Price   float64   `json:"price"`
+	Winners []Winner  `json:"winners"`
+	Refused []Refusal `json:"refused"`
+}
+
+// Name identifies a client by its bid.
+type Name struct {
+	Client    string `json:"client"`
+	Namespace string `json:"namespace"`
+}
+
+// NameOf returns the report's name for a client.
+func NameOf(id market.ID) Name { return Name{Client: id.Name, Namespace: id.Namespace} }
+
+// Winner is a contract.
+type Winner struct {
+	Name
+	Samples       int          `json:"samples"`
+	Epsilon       float64      `json:"epsilon"`
+	Payment       market.Money `json:"payment"`
+	AgreedEpsilon float64      `json:"agreedEpsilon"`
+	Bonus         market.Money `json:"bonus"`
+}
+
+// Refusal is a bid that was turned away.
+type Refusal struct {
+	Name
+	Reason string `json:"reason"`
+}
+
+// Client is what a winner delivered, earned and spent.
+type Client struct {
+	Name
+	RoundsDelivered int          `json:"roundsDelivered"`
+	Paid            market.Money `json:"paid"`
+	EpsilonSpent    float64      `json:"epsilonSpent"`
+	Delta           float64      `json:"delta"`
+	NoiseMultiplier float64      `json:"noiseMultiplier"`
+	SamplingRate    float64      `json:"samplingRate"`
+	Steps           int          `json:"steps"`
+}
+
+// Round is one committed round, with its model's scores on the evaluation data.
+type Round struct {
+	Round        int     `json:"round"`
+	Participants int     `json:"participants"`
+	Seconds      float64 `json:"seconds"`
+	Accuracy     float64 `json:"accuracy"`
+	Loss         float64 `json:"loss"`
+	F1           float64 `json:"f1"`
+}
+
+// NewMarket reports a job's auction.
+func NewMarket(job string, budget market.Money, result market.Result) Market {
+	auction := Auction{
+		Bids: result.Bids, Opened: result.Opened, Price: result.Price,
+		Winners: make([]Winner, len(result.Winners)),
+		Refused: make([]Refusal, len(result.Refused)),
+	}
+	for i, c := range result.Winners {
+		auction.Winners[i] = Winner{
+			Name: NameOf(c.Client), Samples: c.Samples, Epsilon: c.Epsilon,
+			Payment: c.Payment, AgreedEpsilon: c.AgreedEpsilon, Bonus: c.Bonus,
+		}
+	}
+	for i, r := range result.Refused {
+		auction.Refused[i] = Refusal{Name: NameOf(r.Client), Reason: r.Reason}
+	}
+	return Market{Job: job, Budget: budget, Auctions: []Auction{auction}}
+}
+
+// Write prints a Market or a Report as indented JSON.
+func Write[T Market | Report](w io.Writer, report T) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(report)
+}

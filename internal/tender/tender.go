@@ -1,0 +1,111 @@
+// Package tender takes a FederatedJob from its spec to clients under contract: it publishes the
+// invitation, admits bids, clears the auction and draws up the roster. Local runs and the operator
+// share all of it.
+package tender
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/fedauction/fedauction/api/v1alpha1"
+	"github.com/fedauction/fedauction/internal/learn/dataset"
+	"github.com/fedauction/fedauction/internal/market"
+	"github.com/fedauction/fedauction/workers/protocol"
+)
+
+// defaultWindow applies when a job sets neither a deadline nor expectedBids.
+const defaultWindow = 24 * time.Hour
+
+// Tender is a job's open call for bids. It is made once and never changes.
+type Tender struct {
+	Invitation *Invitation   `json:"invitation"`
+	Plan       protocol.Plan `json:"plan"`
+	// Sizes gives the records of each simulated client.
+	Sizes []int `json:"sizes,omitempty"`
+}
+
+// Open starts a job's auction. Its errors are faults of the job, and name the field. With an empty
+// schema in the survey the tender can be cleared but not trained.
+func Open(job *v1alpha1.FederatedJob, survey protocol.Survey, key *market.PublicKey, now time.Time) (*Tender, error) {
+	spec, t := &job.Spec, new(Tender)
+	var err error
+	if simulation := spec.Simulation; simulation != nil {
+		if t.Sizes, err = dataset.Sizes(survey.SimulationRows, int(simulation.Clients), *simulation.SizeSigma, spec.Seed); err != nil {
+			return nil, fmt.Errorf("spec.simulation.clients: %w", err)
+		}
+	}
+	if t.Plan, err = planOf(job, survey.Schema); err != nil {
+		return nil, err
+	}
+	if _, err := Invited(job); err != nil {
+		return nil, err
+	}
+	rules, err := rulesOf(spec, t.Sizes)
+	if err != nil {
+		return nil, err
+	}
+	closesAt, err := deadline(spec, now)
+	if err != nil {
+		return nil, fmt.Errorf("spec.auction.closesAt: %w", err)
+	}
+	keyText, err := key.MarshalText()
+	if err != nil {
+		return nil, err
+	}
+	encoded, err := json.Marshal(Notice{
+		Version: invitationVersion, Job: job.Name, Namespace: job.Namespace, UID: string(job.UID), SpecDigest: SpecDigest(spec),
+		Currency: spec.Currency, Rules: rules, ClosesAt: closesAt.UTC(),
+		MinBids: int(cmp.Or(spec.Auction.MinBids, 1)), ExpectedBids: int(spec.Auction.ExpectedBids),
+		MaxBidsPerNamespace: int(cmp.Or(spec.Auction.MaxBidsPerNamespace, 1)),
+		Model:               completeModel(spec.Model), Training: spec.Training, ClipNorm: spec.Privacy.ClipNorm,
+		Label: survey.Schema.Label, Columns: survey.Schema.Columns, Shape: survey.Schema.Shape, Classes: survey.Schema.Classes,
+		PublicKey: string(keyText),
+	})
+	if err != nil {
+		return nil, err
+	}
+	t.Invitation, err = ParseInvitation(encoded)
+	return t, err
+}
+
+// SpecDigest hashes the part of a spec that gives the job its meaning.
+func SpecDigest(spec *v1alpha1.JobSpec) string {
+	meaning := *spec
+	meaning.Pod, meaning.Storage = v1alpha1.PodOptions{}, v1alpha1.JobStorage{}
+	encoded, _ := json.Marshal(meaning) // It was decoded from JSON.
+	sum := sha256.Sum256(encoded)
+	return hex.EncodeToString(sum[:])
+}
+
+func deadline(spec *v1alpha1.JobSpec, now time.Time) (time.Time, error) {
+	window := defaultWindow
+	switch auction := spec.Auction; {
+	case auction.ClosesAt != "":
+		return time.Parse(time.RFC3339, strings.ToUpper(auction.ClosesAt))
+	case auction.BiddingWindow != nil:
+		window = auction.BiddingWindow.Duration
+	case auction.ExpectedBids > 0 || spec.Simulation != nil:
+		return time.Time{}, nil
+	}
+	// Kubernetes keeps times in whole seconds. Rounding up never shortens the window.
+	return now.Add(window + time.Second - 1).Truncate(time.Second), nil
+}
+
+// Closes reports whether an auction with so many bids closes now. If not, and only time stands in
+// the way, wait is how long remains.
+func (n *Notice) Closes(bids int, now time.Time) (closes bool, wait time.Duration) {
+	switch {
+	case n.ExpectedBids > 0 && bids >= n.ExpectedBids:
+		return true, 0
+	case n.ClosesAt.IsZero():
+		return false, 0
+	case now.Before(n.ClosesAt):
+		return false, n.ClosesAt.Sub(now)
+	}
+	return bids >= n.MinBids, 0
+}

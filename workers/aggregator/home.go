@@ -1,0 +1,91 @@
+package aggregator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+
+	"github.com/fedauction/fedauction/internal/learn/dataset"
+	"github.com/fedauction/fedauction/internal/report"
+	"github.com/fedauction/fedauction/workers/protocol"
+	"github.com/fedauction/fedauction/workers/volume"
+)
+
+// StateDir is the folder, beside the outputs, that holds what a job needs to resume.
+const StateDir = "state"
+
+var rosterFile = volume.File{Name: "roster", Version: 1}
+
+// Home is the aggregator's folder and the job's evaluation data.
+type Home struct {
+	dir        string
+	state      *volume.Volume
+	evaluation *dataset.Set
+	schema     dataset.Schema
+}
+
+// OpenHome reads the evaluation data and locks the folder.
+func OpenHome(ctx context.Context, dir string, evaluation dataset.Source) (*Home, error) {
+	set, schema, err := dataset.LoadEvaluation(ctx, evaluation)
+	if err != nil {
+		return nil, &protocol.DataError{Field: protocol.FieldEvaluationData, Err: err}
+	}
+	state, err := volume.Open(filepath.Join(dir, StateDir))
+	if err != nil {
+		return nil, err
+	}
+	return &Home{dir: dir, state: state, evaluation: set, schema: schema}, nil
+}
+
+// Close releases the folder.
+func (h *Home) Close() error { return h.state.Close() }
+
+// Schema returns the columns, classes and scaling that the evaluation data gives.
+func (h *Home) Schema() dataset.Schema { return h.schema }
+
+// Stored returns the roster of the job that began in this folder, or nil if none has. It refuses a
+// folder whose outputs a new job would overwrite.
+func (h *Home) Stored() (*protocol.Roster, error) {
+	var roster protocol.Roster
+	if found, err := h.state.Load(rosterFile, &roster, nil); found || err != nil {
+		return &roster, err
+	}
+	for _, name := range report.Files() {
+		if _, err := os.Lstat(filepath.Join(h.dir, name)); err == nil {
+			return nil, fmt.Errorf("%s already holds a %s from elsewhere; choose another folder", h.dir, name)
+		}
+	}
+	return nil, nil
+}
+
+// Start stores the roster and opens the first round.
+func (h *Home) Start(roster *protocol.Roster) (*Federation, error) {
+	if err := h.checkSchema(roster); err != nil {
+		return nil, err
+	}
+	if err := h.state.Save(rosterFile, roster, nil); err != nil {
+		return nil, err
+	}
+	return newFederation(h, roster)
+}
+
+// Resume carries on after the last committed round of the stored roster.
+func (h *Home) Resume(roster *protocol.Roster) (*Federation, error) {
+	if err := h.checkSchema(roster); err != nil {
+		return nil, err
+	}
+	return newFederation(h, roster)
+}
+
+func (h *Home) checkSchema(roster *protocol.Roster) error {
+	if !reflect.DeepEqual(h.schema, roster.Plan.Schema) {
+		return &protocol.DataError{
+			Field: protocol.FieldEvaluationData,
+			Err:   errors.New("the data has changed since the job began; put back what it began with"),
+		}
+	}
+	return nil
+}

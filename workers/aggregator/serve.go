@@ -1,0 +1,105 @@
+package aggregator
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/go-logr/logr"
+
+	"github.com/fedauction/fedauction/internal/learn/dataset"
+	"github.com/fedauction/fedauction/workers/protocol"
+)
+
+// Serve runs the aggregator of a job on a cluster until ctx ends or a commit fails. It calls listen
+// once the job's data is read, so an open port means that it is ready.
+func Serve(ctx context.Context, config protocol.Config, dir string, listen func() (net.Listener, error)) error {
+	if config.Aggregator == nil {
+		return errors.New("the configuration is not an aggregator's")
+	}
+	tlsConfig, err := config.Credentials.ServerTLS()
+	if err != nil {
+		return err
+	}
+	home, err := OpenHome(ctx, dir, config.Aggregator.Evaluation)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = home.Close() }()
+
+	running, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	s := &server{home: home, log: logr.FromContextOrDiscard(ctx), fail: stop, started: make(chan struct{})}
+	if err := s.prepare(ctx, config.Aggregator.Simulation); err != nil {
+		return err
+	}
+	listener, err := listen()
+	if err != nil {
+		return err
+	}
+	web := &http.Server{
+		Handler:           s.routes(),
+		BaseContext:       func(net.Listener) context.Context { return running },
+		ReadHeaderTimeout: 30 * time.Second,
+		MaxHeaderBytes:    16 << 10,
+		// The kubelet's probe shows up as a failed handshake, so these are not errors.
+		ErrorLog: slog.NewLogLogger(logr.ToSlogHandler(s.log), slog.LevelDebug),
+	}
+	go func() { stop(web.Serve(tls.NewListener(listener, tlsConfig))) }()
+	s.log.Info("Serving", "address", listener.Addr().String())
+
+	<-running.Done()
+	_ = web.Close()
+	s.halt()
+	if ctx.Err() != nil {
+		return nil
+	}
+	return context.Cause(running)
+}
+
+// prepare resumes the job that began in this folder, or else surveys the data for a new one.
+func (s *server) prepare(ctx context.Context, simulation *dataset.Source) error {
+	roster, err := s.home.Stored()
+	if err != nil {
+		return err
+	}
+	s.survey = protocol.Survey{Schema: s.home.Schema()}
+	if roster != nil {
+		return s.begin(roster, s.home.Resume)
+	}
+	if encoded, _ := json.Marshal(s.survey); len(encoded) >= protocol.MaxSurvey-64 {
+		return &protocol.DataError{
+			Field: protocol.FieldEvaluationData,
+			Err:   fmt.Errorf("its column names, classes and scaling take more than the %d KiB that an invitation holds", protocol.MaxSurvey>>10),
+		}
+	}
+	if simulation != nil {
+		set, err := dataset.Load(ctx, *simulation, s.survey.Schema)
+		if err != nil {
+			return &protocol.DataError{Field: protocol.FieldSimulationData, Err: err}
+		}
+		s.survey.SimulationRows = set.Len()
+	}
+	return nil
+}
+
+// halt waits for a commit that is under way and refuses later ones, so that nothing is written
+// once the folder's lock is gone.
+func (s *server) halt() {
+	s.starting.Lock()
+	defer s.starting.Unlock()
+	s.halted = true
+	if f := s.federation; f != nil {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.failure = errHalted
+	}
+}
+
+var errHalted = errors.New("the aggregator is stopping")

@@ -1,0 +1,208 @@
+package protocol
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/fedauction/fedauction/internal/market"
+	"github.com/fedauction/fedauction/workers/identity"
+)
+
+// Port is where the aggregator listens.
+const Port = 8443
+
+// The aggregator's endpoints.
+const (
+	PathSurvey     = "/v1/survey"
+	PathRoster     = "/v1/roster"
+	PathProgress   = "/v1/progress"
+	PathAssignment = "/v1/assignment"
+	PathTask       = "/v1/task"
+	PathUpdate     = "/v1/update"
+)
+
+const (
+	// PollTime is how long the aggregator holds a request for a task before it answers "none yet".
+	PollTime = 25 * time.Second
+	// MaxSurvey bounds a survey, which has to fit in an invitation.
+	MaxSurvey = 768 << 10
+	// MaxMessage bounds every other JSON message.
+	MaxMessage = 16 << 20
+)
+
+// Task is the header of the frame that asks clients to train from the weights that follow.
+type Task struct {
+	Round   int         `json:"round"`
+	Clients []market.ID `json:"clients"`
+}
+
+// StatusError is an answer other than success.
+type StatusError struct {
+	Code    int
+	Message string
+}
+
+func (e *StatusError) Error() string {
+	return fmt.Sprintf("the aggregator answered %d: %q", e.Code, e.Message)
+}
+
+// The answers that are part of the protocol's normal course.
+const (
+	// StatusNoRoster means that the aggregator has not been given the contracts yet.
+	StatusNoRoster = http.StatusTooEarly
+	// StatusStale means that an update is not wanted: its round is over, or it has arrived before.
+	StatusStale = http.StatusConflict
+)
+
+// HasStatus reports whether err is the given answer from the aggregator.
+func HasStatus(err error, code int) bool {
+	var status *StatusError
+	return errors.As(err, &status) && status.Code == code
+}
+
+// DialFunc opens a connection, as net.Dialer.DialContext does.
+type DialFunc func(ctx context.Context, network, address string) (net.Conn, error)
+
+// Client calls one aggregator over mutual TLS.
+type Client struct {
+	address   string
+	transport *http.Transport
+}
+
+// NewClient returns a client for the aggregator at address. A nil dial uses the network directly.
+func NewClient(address string, credentials identity.Credentials, dial DialFunc) (*Client, error) {
+	config, err := credentials.ClientTLS()
+	if err != nil {
+		return nil, err
+	}
+	if dial == nil {
+		dial = (&net.Dialer{Timeout: 3 * time.Second}).DialContext
+	}
+	return &Client{address: address, transport: &http.Transport{
+		DialContext:            dial,
+		TLSClientConfig:        config,
+		TLSHandshakeTimeout:    30 * time.Second,
+		ResponseHeaderTimeout:  10 * time.Minute, // The last update of a round waits for its commit.
+		MaxResponseHeaderBytes: 16 << 10,
+		MaxIdleConnsPerHost:    256,
+		DisableCompression:     true,
+	}}, nil
+}
+
+// Close drops the client's connections.
+func (c *Client) Close() { c.transport.CloseIdleConnections() }
+
+// Survey fetches what the aggregator found in the job's data.
+func (c *Client) Survey(ctx context.Context) (survey Survey, err error) {
+	err = c.call(ctx, http.MethodGet, PathSurvey, nil, nil, decodeInto(&survey, MaxSurvey))
+	return survey, err
+}
+
+// SendRoster starts training. Sending it again changes nothing.
+func (c *Client) SendRoster(ctx context.Context, roster *Roster) error {
+	encoded, err := json.Marshal(roster)
+	if err != nil {
+		return err
+	}
+	return c.call(ctx, http.MethodPut, PathRoster, nil, encoded, nil)
+}
+
+// Progress fetches the state of training.
+func (c *Client) Progress(ctx context.Context) (progress Progress, err error) {
+	err = c.call(ctx, http.MethodGet, PathProgress, nil, nil, decodeInto(&progress, MaxMessage))
+	return progress, err
+}
+
+// Assignment fetches the simulated clients that a pod runs.
+func (c *Client) Assignment(ctx context.Context, pod int) (a Assignment, err error) {
+	query := url.Values{"pod": {strconv.Itoa(pod)}}
+	err = c.call(ctx, http.MethodGet, PathAssignment, query, nil, decodeInto(&a, MaxMessage))
+	return a, err
+}
+
+// Task waits for work and fills weights. It returns a task without clients if none came in
+// PollTime. The pod's number matters only to simulated clients.
+func (c *Client) Task(ctx context.Context, pod int, weights []float32) (task Task, err error) {
+	query := url.Values{"pod": {strconv.Itoa(pod)}}
+	err = c.call(ctx, http.MethodGet, PathTask, query, nil, func(body io.Reader) error {
+		return ReadFrame(body, &task, weights)
+	})
+	return task, err
+}
+
+// SendUpdate delivers a client's weights for a round.
+func (c *Client) SendUpdate(ctx context.Context, round int, client market.ID, update []float32) error {
+	query := url.Values{"round": {strconv.Itoa(round)}, "namespace": {client.Namespace}, "client": {client.Name}}
+	return c.call(ctx, http.MethodPut, PathUpdate, query, Bytes(update), nil)
+}
+
+func decodeInto(value any, limit int64) func(io.Reader) error {
+	return func(body io.Reader) error {
+		if err := json.NewDecoder(io.LimitReader(body, limit)).Decode(value); err != nil {
+			return fmt.Errorf("reading an answer of at most %d bytes: %w", limit, err)
+		}
+		return nil
+	}
+}
+
+// call uses the transport directly, so that no redirect is followed. It returns only when the
+// transport has let go of body, which the caller may then reuse.
+func (c *Client) call(ctx context.Context, method, path string, query url.Values, body []byte, read func(io.Reader) error) error {
+	target := url.URL{Scheme: "https", Host: c.address, Path: path, RawQuery: query.Encode()}
+	request, err := http.NewRequestWithContext(ctx, method, target.String(), nil)
+	if err != nil {
+		return err
+	}
+	if len(body) > 0 {
+		lent := &lentBody{reader: bytes.NewReader(body)}
+		defer lent.takeBack()
+		request.Body, request.ContentLength = io.NopCloser(lent), int64(len(body))
+	}
+	response, err := c.transport.RoundTrip(request)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = response.Body.Close() }()
+	switch {
+	case response.StatusCode == http.StatusNoContent:
+		return nil
+	case response.StatusCode == http.StatusOK && read != nil:
+		return read(response.Body)
+	}
+	message, _ := io.ReadAll(io.LimitReader(response.Body, 512))
+	return &StatusError{Code: response.StatusCode, Message: strings.TrimSpace(string(message))}
+}
+
+// lentBody is a request body that its owner can take back. An aggregator that answers early leaves
+// the transport still reading, and it must not be sent what the buffer holds next: weights that
+// have not been charged, or that have no noise yet.
+type lentBody struct {
+	mu     sync.Mutex
+	reader *bytes.Reader
+}
+
+func (b *lentBody) Read(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.reader == nil {
+		return 0, io.ErrClosedPipe
+	}
+	return b.reader.Read(p)
+}
+
+func (b *lentBody) takeBack() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.reader = nil
+}

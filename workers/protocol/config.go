@@ -1,0 +1,80 @@
+package protocol
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+
+	"github.com/fedauction/fedauction/internal/learn/dataset"
+	"github.com/fedauction/fedauction/internal/market"
+	"github.com/fedauction/fedauction/workers/identity"
+)
+
+// ConfigVersion is the format of a pod's Config.
+const ConfigVersion = 1
+
+// Config is what the operator gives a pod, in a Secret. It has one of Aggregator and Worker.
+type Config struct {
+	Version     int                  `json:"version"`
+	Credentials identity.Credentials `json:"credentials"`
+	Aggregator  *AggregatorConfig    `json:"aggregator,omitempty"`
+	Worker      *WorkerConfig        `json:"worker,omitempty"`
+}
+
+// AggregatorConfig says where the job's own data is.
+type AggregatorConfig struct {
+	Evaluation dataset.Source  `json:"evaluation"`
+	Simulation *dataset.Source `json:"simulation,omitempty"`
+}
+
+// WorkerConfig says where a worker finds its data and the aggregator.
+type WorkerConfig struct {
+	// Address is the aggregator's host and port.
+	Address string         `json:"address"`
+	Data    dataset.Source `json:"data"`
+	// Client is set for a real client. A pod of simulated clients asks the aggregator instead.
+	Client *ClientConfig `json:"client,omitempty"`
+}
+
+// ClientConfig is what a real client agreed to.
+type ClientConfig struct {
+	Plan     Plan            `json:"plan"`
+	Contract market.Contract `json:"contract"`
+}
+
+// ReadConfig reads a pod's configuration.
+func ReadConfig(path string) (Config, error) {
+	encoded, err := os.ReadFile(path)
+	if err != nil {
+		return Config{}, err
+	}
+	var config Config
+	if err := json.Unmarshal(encoded, &config); err != nil {
+		return Config{}, fmt.Errorf("%s: %w", path, err)
+	}
+	if config.Version != ConfigVersion {
+		return Config{}, fmt.Errorf("%s has format version %d; this release reads %d", path, config.Version, ConfigVersion)
+	}
+	return config, nil
+}
+
+// ExitBadData is a pod's exit code when its data cannot be used: EX_DATAERR in sysexits.h.
+const ExitBadData = 65
+
+// DataError is a fault in the data that a pod was given, which only the data's owner can mend.
+type DataError struct {
+	// Field is the manifest field that names the data.
+	Field string
+	Err   error
+}
+
+func (e *DataError) Error() string { return e.Field + ": " + e.Err.Error() }
+
+func (e *DataError) Unwrap() error { return e.Err }
+
+// The manifest fields that name data.
+const (
+	FieldEvaluationData = "spec.evaluation.data"
+	FieldSimulationData = "spec.simulation.data"
+	FieldBidData        = "spec.data"
+)

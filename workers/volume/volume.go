@@ -1,0 +1,157 @@
+// Package volume keeps a party's state on disk, so that a crash at any moment leaves either the old
+// state or the new.
+package volume
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/gofrs/flock"
+
+	"github.com/fedauction/fedauction/workers/protocol"
+)
+
+// Volume is a folder that one process at a time may use.
+type Volume struct {
+	dir  string
+	lock *flock.Flock
+}
+
+// Open creates the folder if need be and locks it.
+func Open(dir string) (*Volume, error) {
+	if err := makeDurableDir(dir); err != nil {
+		return nil, err
+	}
+	lock := flock.New(filepath.Join(dir, "lock"), flock.SetPermissions(0o660), flock.SetFlag(os.O_CREATE|os.O_RDWR))
+	locked, err := lock.TryLock()
+	if err != nil {
+		return nil, fmt.Errorf("locking %s: %w", dir, err)
+	}
+	if !locked {
+		return nil, fmt.Errorf("%s is in use by another process", dir)
+	}
+	return &Volume{dir: dir, lock: lock}, nil
+}
+
+// Close releases the lock.
+func (v *Volume) Close() error { return v.lock.Close() }
+
+// File is a kind of state file. On disk it is the line "fedauction NAME VERSION", a frame as
+// package protocol defines it, and the little-endian CRC-32C of both.
+type File struct {
+	Name    string
+	Version int
+}
+
+func (f File) magic() string { return fmt.Sprintf("fedauction %s %d\n", f.Name, f.Version) }
+
+// Save replaces a file, and returns once it is durable.
+func (v *Volume) Save(f File, header any, weights []float32) error {
+	start, err := protocol.EncodeHeader(header)
+	if err != nil {
+		return err
+	}
+	return Replace(filepath.Join(v.dir, f.Name), func(w io.Writer) error {
+		sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
+		for _, part := range [][]byte{[]byte(f.magic()), start, protocol.Bytes(weights)} {
+			if _, err := io.MultiWriter(w, sum).Write(part); err != nil {
+				return err
+			}
+		}
+		return binary.Write(w, binary.LittleEndian, sum.Sum32())
+	})
+}
+
+// Load fills header and weights from a file, and reports whether there was one.
+func (v *Volume) Load(f File, header any, weights []float32) (bool, error) {
+	file, err := os.Open(filepath.Join(v.dir, f.Name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	defer func() { _ = file.Close() }()
+	if err := f.decode(bufio.NewReader(file), header, weights); err != nil {
+		return false, fmt.Errorf("%s: %w", file.Name(), err)
+	}
+	return true, nil
+}
+
+func (f File) decode(r *bufio.Reader, header any, weights []float32) error {
+	line, _ := r.ReadSlice('\n')
+	if string(line) != f.magic() {
+		if version, ok := bytes.CutPrefix(line, []byte("fedauction "+f.Name+" ")); ok {
+			return fmt.Errorf("has format version %.10q; this release reads %d", bytes.TrimSpace(version), f.Version)
+		}
+		return fmt.Errorf("is not a fedauction %s", f.Name)
+	}
+	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
+	_, _ = sum.Write(line)
+	if err := protocol.ReadFrame(io.TeeReader(r, sum), header, weights); err != nil {
+		return fmt.Errorf("is damaged: %w", err)
+	}
+	rest, err := io.ReadAll(io.LimitReader(r, 5))
+	if err != nil {
+		return err
+	}
+	if !bytes.Equal(rest, binary.LittleEndian.AppendUint32(nil, sum.Sum32())) {
+		return errors.New("is damaged: its checksum does not match")
+	}
+	return nil
+}
+
+// Replace writes a file atomically and durably. The caller must be the only writer of path.
+func Replace(path string, write func(io.Writer) error) error {
+	partial := path + ".partial"
+	file, err := os.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o660)
+	if err != nil {
+		return err
+	}
+	if err = write(file); err == nil {
+		err = file.Sync()
+	}
+	if err = errors.Join(err, file.Close()); err == nil {
+		err = os.Rename(partial, path)
+	}
+	if err != nil {
+		_ = os.Remove(partial)
+		return err
+	}
+	return syncDir(filepath.Dir(path))
+}
+
+// makeDurableDir is os.MkdirAll with each new entry synced: a ledger whose folder vanished in a
+// power cut would forget its charges.
+func makeDurableDir(dir string) error {
+	parent := filepath.Dir(dir)
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) || parent == dir {
+		return err
+	}
+	if err := makeDurableDir(parent); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o770); err != nil {
+		return err
+	}
+	return syncDir(parent)
+}
+
+func syncDir(dir string) error {
+	if runtime.GOOS == "windows" {
+		return nil // Windows cannot sync a folder; NTFS journals the rename.
+	}
+	folder, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}
