@@ -29,21 +29,56 @@ func orderAt(i int) float64 {
 	}
 }
 
-// Epsilon returns an ε for which that many steps are (ε, δ)-private, when each
-// step takes a record with probability samplingRate (q) and adds noise of
-// noiseMultiplier (z) times the clipping norm.
+// Segment is a run of steps that each take a record with probability
+// SamplingRate (q) and add noise of NoiseMultiplier (z) times the clipping norm.
+type Segment struct {
+	SamplingRate    float64 `json:"samplingRate"`
+	NoiseMultiplier float64 `json:"noiseMultiplier"`
+	Steps           int     `json:"steps"`
+}
+
+// RDP returns the Rényi divergence of all the segments together, at an order
+// (α) above 1 and at most 4096. Divergences add up: Mironov 2017, "Rényi
+// Differential Privacy", Proposition 1.
 //
 // Zero steps cost nothing. Arguments outside their domains give +Inf, which no
 // budget admits.
-func Epsilon(samplingRate, noiseMultiplier float64, steps int, delta float64) float64 {
-	if steps == 0 {
-		return 0
-	}
-	if checkSchedule(samplingRate, steps, delta) != nil || !(noiseMultiplier > 0) {
+func RDP(segments []Segment, order float64) float64 {
+	if !validOrder(order) {
 		return math.Inf(1)
 	}
-	return bestEpsilon(samplingRate, noiseMultiplier, steps, delta, allOrders)
+	if order > orderAt(customaryOrders) {
+		order = math.Ceil(order) // The fractional series would overflow, and a higher order bounds a lower.
+	}
+	var total float64
+	for _, s := range segments {
+		if s.Steps == 0 {
+			continue
+		}
+		if !(s.SamplingRate > 0 && s.SamplingRate <= 1 && s.NoiseMultiplier > 0 && s.Steps > 0) {
+			return math.Inf(1)
+		}
+		// The conversion forbids a fused multiply-add, so a sum taken in parts has the same bits.
+		// No step is free, though its divergence may underflow.
+		total += float64(float64(s.Steps) * max(divergence(s.SamplingRate, s.NoiseMultiplier, order), minDivergence))
+	}
+	return total
 }
+
+// Compose returns an ε for which all the segments together are (ε, δ)-private.
+// Like RDP, it gives 0 for no steps and +Inf for arguments outside their domains.
+func Compose(segments []Segment, delta float64) float64 {
+	return bestEpsilon(func(i int) float64 { return RDP(segments, orderAt(i)) }, delta, allOrders)
+}
+
+// Epsilon is Compose for one segment.
+func Epsilon(samplingRate, noiseMultiplier float64, steps int, delta float64) float64 {
+	return Compose([]Segment{{samplingRate, noiseMultiplier, steps}}, delta)
+}
+
+func validOrder(order float64) bool { return order > 1 && order <= orderAt(allOrders-1) }
+
+func validDelta(delta float64) bool { return delta > 0 && delta < 1 }
 
 func checkSchedule(samplingRate float64, steps int, delta float64) error {
 	switch {
@@ -51,21 +86,22 @@ func checkSchedule(samplingRate float64, steps int, delta float64) error {
 		return fmt.Errorf("the sampling rate must be above 0 and at most 1, not %g", samplingRate)
 	case steps < 1:
 		return fmt.Errorf("the number of steps must be at least 1, not %d", steps)
-	case !(delta > 0 && delta < 1):
+	case !validDelta(delta):
 		return fmt.Errorf("delta must be above 0 and below 1, not %g", delta)
 	}
 	return nil
 }
 
-// bestEpsilon minimises epsilonAt over the smallest orders by Fibonacci search.
-// Times α−1, epsilonAt is convex in α, so it has a single valley. Each order
+// bestEpsilon minimises the converted divergence over the smallest orders by
+// Fibonacci search; rdpAt gives the divergence at orderAt(i).
+// Times α−1, the converted value is convex in α, so it has a single valley. Each order
 // gives a valid bound, so privacy does not rest on the search.
-func bestEpsilon(samplingRate, noiseMultiplier float64, steps int, delta float64, orders int) float64 {
+func bestEpsilon(rdpAt func(i int) float64, delta float64, orders int) float64 {
 	at := func(i int) float64 {
 		if i >= orders {
 			return math.Inf(1)
 		}
-		return epsilonAt(samplingRate, noiseMultiplier, steps, delta, orderAt(i))
+		return EpsilonAt(orderAt(i), rdpAt(i), delta)
 	}
 	// The valley lies strictly between low and low+short+long, and the two
 	// probes are at low+short and low+long.
@@ -80,13 +116,23 @@ func bestEpsilon(samplingRate, noiseMultiplier float64, steps int, delta float64
 			left, right = right, at(low+long)
 		}
 	}
-	return max(0, min(left, right))
+	return min(left, right)
 }
 
-// epsilonAt composes the steps at one order (α) and converts the result to
-// (ε, δ) by Balle et al. 2020, "Hypothesis Testing Interpretations and Rényi
-// Differential Privacy", Theorem 21.
-func epsilonAt(samplingRate, noiseMultiplier float64, steps int, delta, order float64) float64 {
-	composed := float64(steps) * divergence(samplingRate, noiseMultiplier, order)
-	return composed + math.Log1p(-1/order) - (math.Log(delta)+math.Log(order))/(order-1)
+// EpsilonAt converts a Rényi divergence at one order (α) to the ε of an (ε, δ)
+// guarantee. No divergence gives 0, and arguments outside their domains +Inf.
+func EpsilonAt(order, rdp, delta float64) float64 {
+	switch {
+	case rdp == 0:
+		return 0
+	case !(rdp > 0 && validOrder(order) && validDelta(delta)):
+		return math.Inf(1)
+	}
+	return max(0, rdp+conversionCost(order, delta))
+}
+
+// conversionCost is what ε exceeds the divergence by: Balle et al. 2020,
+// "Hypothesis Testing Interpretations and Rényi Differential Privacy", Theorem 21.
+func conversionCost(order, delta float64) float64 {
+	return math.Log1p(-1/order) - (math.Log(delta)+math.Log(order))/(order-1)
 }

@@ -46,7 +46,7 @@ func TestDivergenceMatchesReference(t *testing.T) {
 func TestEpsilonMatchesReference(t *testing.T) {
 	for _, row := range reference(t, "rdp-reference.csv") {
 		q, z, steps, delta, renyi, numerical := row[0], row[1], int(row[2]), row[3], row[4], row[5]
-		customary := bestEpsilon(q, z, steps, delta, customaryOrders)
+		customary := bestEpsilon(func(i int) float64 { return RDP([]Segment{{q, z, steps}}, orderAt(i)) }, delta, customaryOrders)
 		if !(math.Abs(customary-renyi) <= 1e-9*renyi) {
 			t.Errorf("%v: got %v with the customary orders", row, customary)
 		}
@@ -119,9 +119,9 @@ func TestSearchFindsTheBestOrder(t *testing.T) {
 	for _, s := range randomSchedules(500) {
 		best := math.Inf(1)
 		for i := range allOrders {
-			best = min(best, epsilonAt(s.q, s.z, s.steps, s.delta, orderAt(i)))
+			best = min(best, EpsilonAt(orderAt(i), RDP([]Segment{{s.q, s.z, s.steps}}, orderAt(i)), s.delta))
 		}
-		if got := s.spent(); got != max(0, best) {
+		if got := s.spent(); got != best {
 			t.Errorf("%+v: got %v, but a scan finds %v", s, got, best)
 		}
 	}

@@ -1,6 +1,7 @@
 package accountant
 
 import (
+	"errors"
 	"fmt"
 	"math"
 )
@@ -18,22 +19,87 @@ const (
 
 func multiplierAt(tick int) float64 { return math.Exp2(float64(tick) / ticksPerOctave) }
 
-// NoiseMultiplier returns the smallest multiplier, to within 1e-4 of its value,
-// at which Epsilon for the same arguments is at most epsilon.
+// Limit is a bound on the Rényi divergence at one order.
+type Limit struct {
+	Order float64 `json:"order"`
+	RDP   float64 `json:"rdp"`
+}
+
+// NoiseMultiplier is Calibrate with nothing spent before and no limit.
 func NoiseMultiplier(samplingRate float64, steps int, epsilon, delta float64) (float64, error) {
+	return Calibrate(nil, samplingRate, steps, epsilon, delta, nil)
+}
+
+// Calibrate returns the smallest multiplier, to within 1e-4 of its value, at
+// which prior followed by the new steps has a Compose of at most epsilon and,
+// unless limit is nil, an RDP of at most limit.RDP at limit.Order.
+func Calibrate(prior []Segment, samplingRate float64, steps int, epsilon, delta float64, limit *Limit) (float64, error) {
 	if err := checkSchedule(samplingRate, steps, delta); err != nil {
 		return 0, err
 	}
 	if !(epsilon > 0) || math.IsInf(epsilon, 1) {
 		return 0, fmt.Errorf("epsilon must be a finite number above 0, not %g", epsilon)
 	}
-	// The first probe is the multiplier that suits many steps at a small ε.
-	guess := 0.5 + samplingRate*math.Sqrt(-2*float64(steps)*math.Log(delta))/epsilon
-	next := ticksPerOctave * math.Log2(guess)
+	priorAt := remembered(prior)
+	priorEpsilon := bestEpsilon(priorAt, delta, allOrders)
+	if math.IsInf(priorEpsilon, 1) {
+		return 0, errors.New("an earlier segment has no noise, or a sampling rate or number of steps that is out of range")
+	}
+	spentWith := func(multiplier float64) float64 {
+		added := []Segment{{samplingRate, multiplier, steps}}
+		return bestEpsilon(func(i int) float64 { return priorAt(i) + RDP(added, orderAt(i)) }, delta, allOrders)
+	}
+	// The first probe is the multiplier that suits many steps at a small ε, where ε² adds up.
+	room := (epsilon - priorEpsilon) * (epsilon + priorEpsilon)
+	guess := 0.5 + samplingRate*math.Sqrt(-2*float64(steps)*math.Log(delta)/room)
+	tick := smallestTick(minTick, guess, func(multiplier float64) (bool, float64) {
+		spent := spentWith(multiplier)
+		return spent <= epsilon, (spent - priorEpsilon) * (spent + priorEpsilon) / room
+	})
+	if tick > maxTick {
+		return 0, fmt.Errorf("no amount of noise reaches epsilon %g at delta %g: epsilon must be above %.3g",
+			epsilon, delta, spentWith(maxMultiplier))
+	}
+	if limit == nil {
+		return multiplierAt(tick), nil
+	}
+	return limit.raise(tick, prior, samplingRate, steps)
+}
 
-	// ln ε is nearly linear in the tick, so the secant method needs few probes.
-	tooLittle, enough := minTick-1, maxTick+1
-	slope := -math.Ln2 / ticksPerOctave
+// raise returns the smallest multiplier, from that of tick on, that keeps within the limit.
+func (l Limit) raise(tick int, prior []Segment, samplingRate float64, steps int) (float64, error) {
+	if !validOrder(l.Order) {
+		return 0, fmt.Errorf("the limit's order must be above 1 and at most %g, not %g", orderAt(allOrders-1), l.Order)
+	}
+	spent := RDP(prior, l.Order)
+	tick = smallestTick(tick, multiplierAt(tick), func(multiplier float64) (bool, float64) {
+		added := RDP([]Segment{{samplingRate, multiplier, steps}}, l.Order)
+		return spent+added <= l.RDP, added / (l.RDP - spent)
+	})
+	if tick > maxTick || !(spent < l.RDP) {
+		return 0, fmt.Errorf("no amount of noise stays within a Rényi divergence of %g at order %g, of which %g is spent", l.RDP, l.Order, spent)
+	}
+	return multiplierAt(tick), nil
+}
+
+// remembered returns RDP(segments, orderAt(i)) as a function that computes each value once.
+func remembered(segments []Segment) func(i int) float64 {
+	var known [allOrders]float64
+	return func(i int) float64 {
+		if known[i] == 0 {
+			known[i] = RDP(segments, orderAt(i))
+		}
+		return known[i]
+	}
+}
+
+// smallestTick returns the first tick from lowest on whose multiplier fits, or
+// maxTick+1. try also says what share of the allowance the multiplier uses. That
+// falls about as 1/z², so the secant method on its logarithm needs few probes.
+func smallestTick(lowest int, guess float64, try func(multiplier float64) (fits bool, share float64)) int {
+	next := ticksPerOctave * math.Log2(guess)
+	tooLittle, enough := lowest-1, maxTick+1
+	slope := -2 * math.Ln2 / ticksPerOctave
 	var lastTick int
 	var lastExcess float64
 	for probe := 0; enough-tooLittle > 1; probe++ {
@@ -41,21 +107,17 @@ func NoiseMultiplier(samplingRate float64, steps int, epsilon, delta float64) (f
 		if probe < secantProbes && next > float64(tooLittle) && next < float64(enough) {
 			tick = min(int(math.Ceil(next)), enough-1)
 		}
-		spent := Epsilon(samplingRate, multiplierAt(tick), steps, delta)
-		if spent <= epsilon {
+		fits, share := try(multiplierAt(tick))
+		if fits {
 			enough = tick
 		} else {
 			tooLittle = tick
 		}
-		excess := math.Log(spent / epsilon)
+		excess := math.Log(share)
 		if probe > 0 {
 			slope = (excess - lastExcess) / float64(tick-lastTick)
 		}
 		next, lastTick, lastExcess = float64(tick)-excess/slope, tick, excess
 	}
-	if enough > maxTick {
-		return 0, fmt.Errorf("no amount of noise reaches epsilon %g at delta %g: epsilon must be above %.3g",
-			epsilon, delta, Epsilon(samplingRate, maxMultiplier, steps, delta))
-	}
-	return multiplierAt(enough), nil
+	return enough
 }

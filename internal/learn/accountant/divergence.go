@@ -7,6 +7,9 @@ const (
 	minMultiplier = 0x1p-16
 	maxMultiplier = 0x1p40
 
+	// minDivergence stands for any divergence too small for a float64.
+	minDivergence = 0x1p-1000
+
 	// tailTerms terms give an alternating tail to one part in 3e13.
 	tailTerms = 18
 
