@@ -49,7 +49,7 @@ type ClientBidList struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.terms) || self.?unsealed.orValue(false)",message="clear terms would be stored for others to read; pipe the bid through 'fedauction seal'",fieldPath=".terms",reason=FieldValueForbidden
 // +kubebuilder:validation:XValidation:rule="!self.?unsealed.orValue(false) || (has(self.terms) && !has(self.jobRef.namespace))",message="is only for a bid with terms in the job's own namespace, which leaves out jobRef.namespace",fieldPath=".unsealed"
 // +kubebuilder:validation:XValidation:rule="self.jobRef == oldSelf.jobRef",message="is immutable",fieldPath=".jobRef"
-// +kubebuilder:validation:XValidation:rule="self.?storage == oldSelf.?storage",message="is immutable",fieldPath=".storage"
+// +kubebuilder:validation:XValidation:rule="has(self.storage) == has(oldSelf.storage) && (!has(self.storage) || self.storage == oldSelf.storage)",message="is immutable",fieldPath=".storage"
 type BidSpec struct {
 	// JobRef names the job.
 	JobRef JobReference `json:"jobRef"`

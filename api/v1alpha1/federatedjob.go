@@ -38,20 +38,19 @@ type FederatedJobList struct {
 // JobSpec is what bidders consent to, so only pod and storage.retentionPolicy can change.
 // +kubebuilder:validation:XValidation:rule="self.seed == oldSelf.seed",message="is immutable",fieldPath=".seed"
 // +kubebuilder:validation:XValidation:rule="self.budget == oldSelf.budget",message="is immutable",fieldPath=".budget"
-// +kubebuilder:validation:XValidation:rule="self.?currency == oldSelf.?currency",message="is immutable",fieldPath=".currency"
+// +kubebuilder:validation:XValidation:rule="has(self.currency) == has(oldSelf.currency) && (!has(self.currency) || self.currency == oldSelf.currency)",message="is immutable",fieldPath=".currency"
 // +kubebuilder:validation:XValidation:rule="self.auction == oldSelf.auction",message="is immutable",fieldPath=".auction"
-// +kubebuilder:validation:XValidation:rule="self.?negotiation == oldSelf.?negotiation",message="is immutable",fieldPath=".negotiation"
+// +kubebuilder:validation:XValidation:rule="has(self.negotiation) == has(oldSelf.negotiation) && (!has(self.negotiation) || self.negotiation == oldSelf.negotiation)",message="is immutable",fieldPath=".negotiation"
 // +kubebuilder:validation:XValidation:rule="self.model == oldSelf.model",message="is immutable",fieldPath=".model"
 // +kubebuilder:validation:XValidation:rule="self.training == oldSelf.training",message="is immutable",fieldPath=".training"
 // +kubebuilder:validation:XValidation:rule="self.privacy == oldSelf.privacy",message="is immutable",fieldPath=".privacy"
 // +kubebuilder:validation:XValidation:rule="self.evaluation == oldSelf.evaluation",message="is immutable",fieldPath=".evaluation"
-// +kubebuilder:validation:XValidation:rule="self.?simulation == oldSelf.?simulation",message="is immutable",fieldPath=".simulation"
-// +kubebuilder:validation:XValidation:rule="self.?storage.?size == oldSelf.?storage.?size && self.?storage.?storageClassName == oldSelf.?storage.?storageClassName",message="size and storageClassName are immutable",fieldPath=".storage"
+// +kubebuilder:validation:XValidation:rule="has(self.simulation) == has(oldSelf.simulation) && (!has(self.simulation) || self.simulation == oldSelf.simulation)",message="is immutable",fieldPath=".simulation"
 // +kubebuilder:validation:XValidation:rule="self.budget > 0.0",message="must be greater than 0",fieldPath=".budget"
 // +kubebuilder:validation:XValidation:rule="!has(self.negotiation) || self.budget <= 0.0 || self.negotiation.budget < self.budget",message="must be less than spec.budget, which includes it",fieldPath=".negotiation.budget"
 // +kubebuilder:validation:XValidation:rule="has(self.simulation) || has(self.auction.maxPayment)",message="is required: only a simulation may leave it out",fieldPath=".auction.maxPayment",reason=FieldValueRequired
 // +kubebuilder:validation:XValidation:rule="!has(self.simulation) || !(has(self.auction.minBids) || has(self.auction.expectedBids) || has(self.auction.biddingWindow) || has(self.auction.closesAt) || has(self.auction.bidderNamespaces))",message="a simulation takes no bids, so leave out minBids, expectedBids, biddingWindow, closesAt and bidderNamespaces",fieldPath=".auction"
-// +kubebuilder:validation:XValidation:rule="has(self.simulation) || !(has(self.auction.bidderNamespaces) || self.auction.score.form == 'FLRNDP') || self.auction.score.?attributes.orValue([]).exists(a, a.name == 'samples' && has(a.max))",message="must give samples a max when the job admits other namespaces or uses the FLRNDP form",fieldPath=".auction.score.attributes"
+// +kubebuilder:validation:XValidation:rule="has(self.simulation) || !(has(self.auction.bidderNamespaces) || self.auction.score.form == 'FLRNDP') || (has(self.auction.score.attributes) && self.auction.score.attributes.exists(a, a.name == 'samples' && has(a.max)))",message="must give samples a max when the job admits other namespaces or uses the FLRNDP form",fieldPath=".auction.score.attributes"
 type JobSpec struct {
 	// Seed fixes the initial model, the splits, ties and the simulated market with its noise. It
 	// never determines the noise or the batches of a real bid.
@@ -102,6 +101,7 @@ type JobSpec struct {
 	Pod PodOptions `json:"pod,omitzero"`
 
 	// Storage is the volume that holds the model and the ledger.
+	// +kubebuilder:default={}
 	// +optional
 	Storage JobStorage `json:"storage,omitzero"`
 }
@@ -113,6 +113,8 @@ const (
 )
 
 // JobStorage is the volume that holds a job's model and ledger.
+// +kubebuilder:validation:XValidation:rule="has(self.size) == has(oldSelf.size) && (!has(self.size) || self.size == oldSelf.size)",message="is immutable",fieldPath=".size"
+// +kubebuilder:validation:XValidation:rule="has(self.storageClassName) == has(oldSelf.storageClassName) && (!has(self.storageClassName) || self.storageClassName == oldSelf.storageClassName)",message="is immutable",fieldPath=".storageClassName"
 type JobStorage struct {
 	Storage `json:",inline"`
 

@@ -71,6 +71,7 @@ type DataSource struct {
 // which admits values that no client can decode.
 // +kubebuilder:validation:Type=""
 // +kubebuilder:validation:XIntOrString
+// +kubebuilder:validation:MaxLength=32
 // +kubebuilder:validation:Pattern=`^[0-9]{1,18}(\.[0-9]{1,9})?([KMGTP]i|[mkMGTP])?$`
 type Quantity struct {
 	resource.Quantity `json:"-"`

@@ -208,6 +208,7 @@ spec:
                           description: |-
                             Quantity is a Kubernetes quantity such as 500m or 2Gi. Its pattern is tighter than the usual one,
                             which admits values that no client can decode.
+                          maxLength: 32
                           pattern: ^[0-9]{1,18}(\.[0-9]{1,9})?([KMGTP]i|[mkMGTP])?$
                           x-kubernetes-int-or-string: true
                         description: Limits are unset by default. A pod uses no more
@@ -219,6 +220,7 @@ spec:
                           description: |-
                             Quantity is a Kubernetes quantity such as 500m or 2Gi. Its pattern is tighter than the usual one,
                             which admits values that no client can decode.
+                          maxLength: 32
                           pattern: ^[0-9]{1,18}(\.[0-9]{1,9})?([KMGTP]i|[mkMGTP])?$
                           x-kubernetes-int-or-string: true
                         description: Requests replace the default request for each
@@ -306,6 +308,7 @@ spec:
                   size:
                     description: Size is 1Gi unless given. The volume holds up to
                       three copies of the model.
+                    maxLength: 32
                     pattern: ^[0-9]{1,18}(\.[0-9]{1,9})?([KMGTP]i|[mkMGTP])?$
                     x-kubernetes-int-or-string: true
                   storageClassName:
@@ -399,7 +402,8 @@ spec:
               rule: self.jobRef == oldSelf.jobRef
             - fieldPath: .storage
               message: is immutable
-              rule: self.?storage == oldSelf.?storage
+              rule: has(self.storage) == has(oldSelf.storage) && (!has(self.storage)
+                || self.storage == oldSelf.storage)
           status:
             default:
               observedGeneration: -1

@@ -488,6 +488,7 @@ spec:
                           description: |-
                             Quantity is a Kubernetes quantity such as 500m or 2Gi. Its pattern is tighter than the usual one,
                             which admits values that no client can decode.
+                          maxLength: 32
                           pattern: ^[0-9]{1,18}(\.[0-9]{1,9})?([KMGTP]i|[mkMGTP])?$
                           x-kubernetes-int-or-string: true
                         description: Limits are unset by default. A pod uses no more
@@ -499,6 +500,7 @@ spec:
                           description: |-
                             Quantity is a Kubernetes quantity such as 500m or 2Gi. Its pattern is tighter than the usual one,
                             which admits values that no client can decode.
+                          maxLength: 32
                           pattern: ^[0-9]{1,18}(\.[0-9]{1,9})?([KMGTP]i|[mkMGTP])?$
                           x-kubernetes-int-or-string: true
                         description: Requests replace the default request for each
@@ -759,6 +761,7 @@ spec:
                 - data
                 type: object
               storage:
+                default: {}
                 description: Storage is the volume that holds the model and the ledger.
                 properties:
                   retentionPolicy:
@@ -772,6 +775,7 @@ spec:
                   size:
                     description: Size is 1Gi unless given. The volume holds up to
                       three copies of the model.
+                    maxLength: 32
                     pattern: ^[0-9]{1,18}(\.[0-9]{1,9})?([KMGTP]i|[mkMGTP])?$
                     x-kubernetes-int-or-string: true
                   storageClassName:
@@ -781,6 +785,15 @@ spec:
                     minLength: 1
                     type: string
                 type: object
+                x-kubernetes-validations:
+                - fieldPath: .size
+                  message: is immutable
+                  rule: has(self.size) == has(oldSelf.size) && (!has(self.size) ||
+                    self.size == oldSelf.size)
+                - fieldPath: .storageClassName
+                  message: is immutable
+                  rule: has(self.storageClassName) == has(oldSelf.storageClassName)
+                    && (!has(self.storageClassName) || self.storageClassName == oldSelf.storageClassName)
               training:
                 default: {}
                 description: Training sets the rounds and each client's steps.
@@ -831,13 +844,15 @@ spec:
               rule: self.budget == oldSelf.budget
             - fieldPath: .currency
               message: is immutable
-              rule: self.?currency == oldSelf.?currency
+              rule: has(self.currency) == has(oldSelf.currency) && (!has(self.currency)
+                || self.currency == oldSelf.currency)
             - fieldPath: .auction
               message: is immutable
               rule: self.auction == oldSelf.auction
             - fieldPath: .negotiation
               message: is immutable
-              rule: self.?negotiation == oldSelf.?negotiation
+              rule: has(self.negotiation) == has(oldSelf.negotiation) && (!has(self.negotiation)
+                || self.negotiation == oldSelf.negotiation)
             - fieldPath: .model
               message: is immutable
               rule: self.model == oldSelf.model
@@ -852,11 +867,8 @@ spec:
               rule: self.evaluation == oldSelf.evaluation
             - fieldPath: .simulation
               message: is immutable
-              rule: self.?simulation == oldSelf.?simulation
-            - fieldPath: .storage
-              message: size and storageClassName are immutable
-              rule: self.?storage.?size == oldSelf.?storage.?size && self.?storage.?storageClassName
-                == oldSelf.?storage.?storageClassName
+              rule: has(self.simulation) == has(oldSelf.simulation) && (!has(self.simulation)
+                || self.simulation == oldSelf.simulation)
             - fieldPath: .budget
               message: must be greater than 0
               rule: self.budget > 0.0
@@ -878,8 +890,9 @@ spec:
               message: must give samples a max when the job admits other namespaces
                 or uses the FLRNDP form
               rule: has(self.simulation) || !(has(self.auction.bidderNamespaces) ||
-                self.auction.score.form == 'FLRNDP') || self.auction.score.?attributes.orValue([]).exists(a,
-                a.name == 'samples' && has(a.max))
+                self.auction.score.form == 'FLRNDP') || (has(self.auction.score.attributes)
+                && self.auction.score.attributes.exists(a, a.name == 'samples' &&
+                has(a.max)))
           status:
             default:
               observedGeneration: -1
