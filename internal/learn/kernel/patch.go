@@ -49,9 +49,8 @@ type term struct {
 // Patches is a weighted list of an image's patches: the part of one channel's
 // output gradient that pooling and ReLU leave.
 type Patches struct {
-	terms  []term
-	max    int
-	factor float32
+	terms []term
+	max   int
 }
 
 // Select sets p to the winners of one channel, as Pool gave them for these
@@ -60,22 +59,24 @@ func (p *Patches) Select(winners []int32, channel, channels int, patches Offsets
 	if cap(p.terms) < places.Len() {
 		p.terms = make([]term, places.Len())
 	}
-	terms, n := p.terms[:places.Len()], 0
-	for w, place := range places.at {
-		winner := winners[w*channels+channel]
+	terms, n, limit := p.terms[:places.Len()], uint64(0), uint64(patches.max)+1
+	for _, place := range places.at {
+		winner := winners[channel]
 		terms[n] = term{winner, delta[place]}
-		if uint(winner) <= uint(patches.max) {
-			n++
-		}
+		// Keep it if it is a patch. A branch here could not be predicted.
+		n += (uint64(uint32(winner)) - limit) >> 63
+		channel += channels
 	}
-	p.terms, p.max, p.factor = terms[:n], patches.max, 0
-	for _, t := range p.terms {
-		p.factor += t.Factor
-	}
+	p.terms, p.max = terms[:n], patches.max
 }
 
 // Weight returns the sum of the weights.
-func (p *Patches) Weight() float32 { return p.factor }
+func (p *Patches) Weight() (sum float32) {
+	for _, t := range p.terms {
+		sum += t.Factor
+	}
+	return sum
+}
 
 // Gather sets filter, which has PatchRows rows, to the weighted sum of the patches.
 func (p *Patches) Gather(filter []float32, image Dense) {

@@ -7,9 +7,9 @@ import "github.com/fedauction/fedauction/internal/learn/kernel"
 type dense struct {
 	block
 	in, out int
-	// Offsets of the rows and columns of the weight matrix, of the elements of
-	// the bias, and of the rows of a panel of outputs.
-	rows, cols, units, panelRows kernel.Offsets
+	// The weights are a matrix of rows and cols, and the bias one of units and a
+	// single column. A panel of outputs has panelRows.
+	rows, cols, units, single, panelRows kernel.Offsets
 }
 
 func newDense(b block) dense {
@@ -17,7 +17,8 @@ func newDense(b block) dense {
 	return dense{
 		block: b, in: in, out: out,
 		rows: kernel.Strided(out, in), cols: kernel.Strided(in, 1),
-		units: kernel.Strided(out, 1), panelRows: kernel.Strided(out, kernel.Lanes),
+		units: kernel.Strided(out, 1), single: kernel.Strided(1, 0),
+		panelRows: kernel.Strided(out, kernel.Lanes),
 	}
 }
 
@@ -40,46 +41,32 @@ func (d *dense) newInputs(records int) kernel.Dense {
 
 // forward sets the panel y to the outputs for the panel x.
 func (d *dense) forward(y, x, weights []float32, lanes int) {
-	bias := kernel.Matrix{Data: d.bias(weights), Rows: d.units, Cols: d.units.Slice(0, 1)}
-	bias.Cols = origin
-	kernel.MatMul(asDense(y), bias, ones, lanes, false)
-	weight := kernel.Matrix{Data: d.weight(weights), Rows: d.rows, Cols: d.cols}
-	accumulate(y, weight, x, lanes, forwardDepth, true)
+	kernel.MatMul(asDense(y), kernel.Matrix{Data: d.bias(weights), Rows: d.units, Cols: d.single}, ones, lanes, false)
+	kernel.MatMul(asDense(y), kernel.Matrix{Data: d.weight(weights), Rows: d.rows, Cols: d.cols}, asDense(x), lanes, true)
 }
-
-var origin = kernel.Strided(1, 0)
-
-var (
-	forwardDepth  = 1 << 20
-	backwardDepth = 64
-)
 
 // backward sets the panel dx to the gradient of the inputs, given that of the outputs.
 func (d *dense) backward(dx, dy, weights []float32, lanes int) {
-	transposed := kernel.Matrix{Data: d.weight(weights), Rows: d.cols, Cols: d.rows}
-	accumulate(dx, transposed, dy, lanes, backwardDepth, false)
-}
-
-// accumulate multiplies a panel by a, taking depth columns of a at a time.
-func accumulate(dst []float32, a kernel.Matrix, src []float32, lanes, depth int, add bool) {
-	cols := a.Cols
-	for k := 0; k < cols.Len(); k += depth {
-		a.Cols = cols.Slice(k, min(k+depth, cols.Len()))
-		kernel.MatMul(asDense(dst), a, asDense(src[k*kernel.Lanes:]), lanes, add || k > 0)
+	// The product reads down the columns of the weights. Taking few rows at a
+	// time keeps them in the cache from one column to the next.
+	const band = 64
+	for lo := 0; lo < d.out; lo += band {
+		transposed := kernel.Matrix{Data: d.weight(weights), Rows: d.cols, Cols: d.rows.Slice(lo, min(lo+band, d.out))}
+		kernel.MatMul(asDense(dx), transposed, asDense(dy[lo*kernel.Lanes:]), lanes, lo > 0)
 	}
 }
 
 // gradient writes or adds to sum the gradient of units lo to hi-1 over the first
 // records of a tape.
 func (d *dense) gradient(sum []float32, t *tape, records, lo, hi int, add bool) {
-	for ; lo < hi; lo += strip {
-		deltas := kernel.Matrix{Data: t.deltas, Rows: d.panelRows.Slice(lo, min(hi, lo+strip)), Cols: t.records.Slice(0, records)}
+	// The deltas of this many units stay in the cache while the inputs pass by.
+	const band = 20 * kernel.TileRows
+	for ; lo < hi; lo += band {
+		deltas := kernel.Matrix{Data: t.deltas, Rows: d.panelRows.Slice(lo, min(hi, lo+band)), Cols: t.records.Slice(0, records)}
 		kernel.MatMul(kernel.Dense{Data: d.weight(sum)[lo*d.in:], Stride: d.in}, deltas, t.inputs, d.in, add)
 		kernel.MatMul(kernel.Dense{Data: d.bias(sum)[lo:], Stride: 1}, deltas, ones, 1, add)
 	}
 }
-
-var strip = 120
 
 // tape holds what a dense layer's gradient is made from. The gradient of one
 // record is the outer product of its delta and its input, and is never formed.
