@@ -25,7 +25,7 @@ ifdef MICROMAMBA
 LINTERS := bin/env/linters/.installed
 CLIENTS := bin/env/clients/.installed
 
-# A download of the pinned version saves minutes of compiling.
+# A download of the pinned version saves two CPU minutes of compiling.
 bin/golangci-lint: hack/tools/go.mod
 	$(call conda-env,golangci-lint,golangci-lint=$(shell sed -n 's|.*/golangci-lint/v2 v\([^ ]*\).*|\1|p' $<))
 	install bin/env/golangci-lint/bin/golangci-lint $@
