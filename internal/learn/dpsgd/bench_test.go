@@ -69,6 +69,7 @@ var benchmarks = []struct {
 	{"table-mlp", mlp(30, "ReLU", 2, 33, 17)},
 	{"odd-mlp", mlp(787, "Tanh", 11, 301, 97, 53)},
 	{"wide-mlp", mlp(3072, "ReLU", 10, 1024, 1024)},
+	{"deep-mlp", mlp(784, "Sigmoid", 10, 1000, 1000, 1000)},
 	{"colour-cnn", cnn(3, 32, 32, 16, 32)},
 	{"odd-cnn", cnn(3, 29, 35, 7, 19)},
 	{"wide-cnn", cnn(3, 32, 32, 64, 128)},

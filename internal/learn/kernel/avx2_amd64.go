@@ -34,7 +34,16 @@ func matMulAVX2(c Dense, a Matrix, b Dense, n int, add bool) {
 }
 
 func transposeAVX2(dst, src Dense, rows, cols int) {
-	transposeBlocks(&dst.Data[0], dst.Stride, &src.Data[0], src.Stride, rows, cols)
+	wholeRows, wholeCols := rows/Vector*Vector, cols/Vector*Vector
+	if wholeRows > 0 && wholeCols > 0 {
+		transposeBlocks(&dst.Data[0], dst.Stride, &src.Data[0], src.Stride, wholeRows, wholeCols)
+	}
+	if wholeCols < cols {
+		transposeGo(dst.From(wholeCols, 0), src.From(0, wholeCols), wholeRows, cols-wholeCols)
+	}
+	if wholeRows < rows {
+		transposeGo(dst.From(0, wholeRows), src.From(wholeRows, 0), rows-wholeRows, cols)
+	}
 }
 
 func gatherAVX2(filter []float32, image Dense, terms []term) {

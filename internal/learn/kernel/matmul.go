@@ -55,6 +55,9 @@ type Dense struct {
 	Stride int
 }
 
+// From returns the view that starts at element (i, j).
+func (d Dense) From(i, j int) Dense { return Dense{d.Data[i*d.Stride+j:], d.Stride} }
+
 func (d Dense) holds(rows, cols int) bool {
 	return d.Stride >= 0 && (rows-1)*d.Stride+cols <= len(d.Data)
 }
@@ -94,10 +97,11 @@ func matMulGo(c Dense, a Matrix, b Dense, n int, add bool) {
 	}
 }
 
-// Transpose writes the transpose of the rows×cols matrix src to dst. Both counts
-// are positive multiples of Vector.
+// Transpose writes the transpose of the rows×cols matrix src to dst.
 func Transpose(dst, src Dense, rows, cols int) {
-	require(rows > 0 && cols > 0 && rows%Vector == 0 && cols%Vector == 0)
+	if rows <= 0 || cols <= 0 {
+		return
+	}
 	require(src.holds(rows, cols) && dst.holds(cols, rows))
 	transpose(dst, src, rows, cols)
 }

@@ -69,8 +69,8 @@ func TestMatMulRoundsAlikeEverywhere(t *testing.T) {
 
 func TestTranspose(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 3))
-	for range 100 {
-		rows, cols := Vector*(1+random.IntN(4)), Vector*(1+random.IntN(4))
+	for range 1000 {
+		rows, cols := 1+random.IntN(40), 1+random.IntN(40)
 		src, stride := Dense{normals(random, rows*(cols+3)), cols + 3}, rows+random.IntN(5)
 		want := make([]float32, cols*stride)
 		for i := range rows * cols {

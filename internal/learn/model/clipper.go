@@ -10,7 +10,7 @@ import (
 // Clipper sums clipped gradients. It holds scratch that grows with the batch up
 // to a fixed size, and is not safe for concurrent use.
 type Clipper struct {
-	net    network
+	net    *network
 	passes []*pass
 	// A batch is taken in chunks of at most chunkRecords. The chunk at hand has
 	// these rows, a tape for each dense layer, and for each of its panels the sum
@@ -32,7 +32,7 @@ func (m *Model) NewClipper() *Clipper {
 		values += d.in*m.panelRecords() + d.out*kernel.Lanes
 	}
 	values += m.convGradientSize()
-	return &Clipper{net: network{Model: m}, chunkRecords: max(1, min(maxPanels, maxValues/values)) * m.panelRecords()}
+	return &Clipper{net: newNetwork(m, true), chunkRecords: max(1, min(maxPanels, maxValues/values)) * m.panelRecords()}
 }
 
 func (m *Model) convGradientSize() int {
@@ -49,7 +49,7 @@ func (m *Model) convGradientSize() int {
 // is not finite, or whose label is not a class, adds nothing. The result does not
 // depend on the team. Both sum and weights have the model's Size.
 func (c *Clipper) Sum(sum, weights []float32, data Data, batch iter.Seq[int], clipNorm float64, team *kernel.Team) {
-	c.net.load(weights, true)
+	c.net.load(weights, team)
 	for len(c.passes) < team.Threads() {
 		c.passes = append(c.passes, nil)
 	}
@@ -74,7 +74,7 @@ func (c *Clipper) Sum(sum, weights []float32, data Data, batch iter.Seq[int], cl
 // sumChunk divides the records among the threads to find their clipped deltas,
 // and then the parameters to sum over the records, always in the same order.
 func (c *Clipper) sumChunk(sum []float32, data Data, clipNorm float64, team *kernel.Team, add bool) {
-	net, width := &c.net, c.net.panelRecords()
+	net, width := c.net, c.net.panelRecords()
 	panels := (len(c.rows) + width - 1) / width
 	c.reserve(panels)
 	team.Run(panels, func(thread, panel int) {
@@ -120,7 +120,7 @@ func (c *Clipper) recorded(layer, panel int) (inputs kernel.Dense, deltas []floa
 // p.squares the squared norm of each record's gradient of the dense layers. That
 // is |delta|² × (|input|² + 1) for each layer (Goodfellow 2015).
 func (c *Clipper) backpropagate(p *pass, panel int, data Data) {
-	net, last := &c.net, len(c.tapes)-1
+	net, last := c.net, len(c.tapes)-1
 	inputs, _ := c.recorded(0, panel)
 	_, delta := c.recorded(last, panel)
 	p.lossGradient(delta, p.forward(data, inputs))
@@ -135,7 +135,7 @@ func (c *Clipper) backpropagate(p *pass, panel int, data Data) {
 		if i > 0 {
 			kernel.Transpose(inputs, asDense(p.values[i]), len(p.values[i])/kernel.Lanes, p.lanes())
 			_, below := c.recorded(i-1, panel)
-			net.denses[i].backward(below, delta, net.weights, p.lanes())
+			net.backward(below, delta, i, p.lanes())
 			net.activation.Chain(below, p.input(i))
 		}
 	}
@@ -143,7 +143,7 @@ func (c *Clipper) backpropagate(p *pass, panel int, data Data) {
 		if p.dFeatures == nil {
 			p.dFeatures = newPanel(net.denses[0].in)
 		}
-		net.denses[0].backward(p.dFeatures, delta, net.weights, p.lanes())
+		net.backward(p.dFeatures, delta, 0, p.lanes())
 	}
 }
 

@@ -72,28 +72,30 @@ func (c *conv) filter(gradient []float32, channel int) []float32 {
 type filters struct {
 	// byTap holds panels with a lane for each output channel.
 	byTap []float32
-	// byChannel holds each output channel's filter in turn.
+	// byChannel holds each output channel's filter in turn, for the backward pass.
 	byChannel []float32
 	bias      []float32
 }
 
-func (c *conv) pack(f *filters, weights []float32, backward bool) {
-	taps, channels := c.taps.Len(), c.shape[1]
-	if f.byTap == nil {
-		f.byTap, f.bias = kernel.Floats(taps*kernel.RoundUp(c.outputs(), kernel.Lanes)), kernel.Floats(c.out.depth)
+func (c *conv) newFilters(backward bool) filters {
+	f := filters{byTap: kernel.Floats(c.taps.Len() * kernel.RoundUp(c.outputs(), kernel.Lanes)), bias: kernel.Floats(c.out.depth)}
+	if backward {
+		f.byChannel = kernel.Floats(c.taps.Len() * c.outputs())
 	}
-	if f.byChannel == nil && backward {
-		f.byChannel = kernel.Floats(taps * c.outputs())
-	}
-	copy(f.bias, c.bias(weights))
-	weight := c.weight(weights)
-	for out := range c.outputs() {
+	return f
+}
+
+// pack fills in the filters of channels lo to hi-1.
+func (c *conv) pack(f *filters, weights []float32, lo, hi int) {
+	taps, channels, weight := c.taps.Len(), c.shape[1], c.weight(weights)
+	copy(f.bias[lo:hi], c.bias(weights)[lo:hi])
+	for out := lo; out < hi; out++ {
 		lane := f.byTap[out/kernel.Lanes*kernel.Lanes*taps+out%kernel.Lanes:]
 		for in := range channels {
 			for pixel, w := range weight[(out*channels+in)*side*side:][:side*side] {
 				tap := pixel*c.in.depth + in
 				lane[tap*kernel.Lanes] = w
-				if backward {
+				if f.byChannel != nil {
 					f.byChannel[out*taps+tap] = w
 				}
 			}

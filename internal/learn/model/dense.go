@@ -32,11 +32,13 @@ func newPanel(features int) []float32 {
 	return kernel.Floats(kernel.RoundUp(features, kernel.Vector) * kernel.Lanes)
 }
 
-// newInputs returns room for the layer's inputs, one record to a row. A row takes
-// an odd number of cache lines, so that a column spreads over the whole cache.
+// spread returns a stride for rows of n values. It is an odd number of cache
+// lines, so that a column spreads over the whole cache.
+func spread(n int) int { return kernel.RoundUp(n, kernel.Lanes) | kernel.Lanes }
+
+// newInputs returns room for the layer's inputs, one record to a row.
 func (d *dense) newInputs(records int) kernel.Dense {
-	stride := kernel.RoundUp(d.in, kernel.Lanes) | kernel.Lanes
-	return kernel.Dense{Data: kernel.Floats(records * stride), Stride: stride}
+	return kernel.Dense{Data: kernel.Floats(records * spread(d.in)), Stride: spread(d.in)}
 }
 
 // forward sets the panel y to the outputs for the panel x.
@@ -45,14 +47,19 @@ func (d *dense) forward(y, x, weights []float32, lanes int) {
 	kernel.MatMul(asDense(y), kernel.Matrix{Data: d.weight(weights), Rows: d.rows, Cols: d.cols}, asDense(x), lanes, true)
 }
 
-// backward sets the panel dx to the gradient of the inputs, given that of the outputs.
-func (d *dense) backward(dx, dy, weights []float32, lanes int) {
-	// The product reads down the columns of the weights. Taking few rows at a
-	// time keeps them in the cache from one column to the next.
-	const band = 64
-	for lo := 0; lo < d.out; lo += band {
-		transposed := kernel.Matrix{Data: d.weight(weights), Rows: d.cols, Cols: d.rows.Slice(lo, min(lo+band, d.out))}
-		kernel.MatMul(asDense(dx), transposed, asDense(dy[lo*kernel.Lanes:]), lanes, lo > 0)
+// newTransposed returns room for the transpose of the weights. Reading the weights
+// by columns instead would halve the speed of a large layer's backward pass.
+func (d *dense) newTransposed() kernel.Matrix {
+	stride := spread(d.out)
+	return kernel.Matrix{Data: kernel.Floats(d.in * stride), Rows: kernel.Strided(d.in, stride), Cols: d.units}
+}
+
+// transpose fills rows lo to hi-1 of the transpose of the weights.
+func (d *dense) transpose(dst kernel.Matrix, weights []float32, lo, hi int) {
+	const band = 64 // The rows being written stay in the cache.
+	from, to := kernel.Dense{Data: d.weight(weights), Stride: d.in}, kernel.Dense{Data: dst.Data, Stride: spread(d.out)}
+	for ; lo < hi; lo += band {
+		kernel.Transpose(to.From(lo, 0), from.From(0, lo), d.out, min(band, hi-lo))
 	}
 }
 

@@ -155,13 +155,13 @@ func (m *Model) Logits(weights []float32, data Data, threads int) []float32 {
 	team := kernel.NewTeam(threads, m.Work()*float64(records))
 	defer team.Close()
 
-	net := network{Model: m}
-	net.load(weights, false)
+	net := newNetwork(m, false)
+	net.load(weights, team)
 	passes := make([]*pass, team.Threads())
 	inputs := make([]kernel.Dense, team.Threads())
 	team.Run((records+width-1)/width, func(thread, panel int) {
 		if passes[thread] == nil {
-			passes[thread], inputs[thread] = newPass(&net), m.denses[0].newInputs(width)
+			passes[thread], inputs[thread] = newPass(net), m.denses[0].newInputs(width)
 		}
 		p, first := passes[thread], panel*width
 		p.rows = p.rows[:0]

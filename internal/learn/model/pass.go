@@ -1,31 +1,10 @@
 package model
 
 import (
-	"fmt"
 	"math"
 
 	"github.com/fedauction/fedauction/internal/learn/kernel"
 )
-
-// network is a model with its weights. Threads share it.
-type network struct {
-	*Model
-	weights []float32
-	filters []filters
-}
-
-func (n *network) load(weights []float32, backward bool) {
-	if len(weights) != n.size {
-		panic(fmt.Sprintf("model: got %d weights for a model of %d", len(weights), n.size))
-	}
-	if n.filters == nil {
-		n.filters = make([]filters, len(n.convs))
-	}
-	n.weights = weights
-	for i := range n.convs {
-		n.convs[i].pack(&n.filters[i], weights, backward && i > 0)
-	}
-}
 
 // pass is one thread's scratch for taking a panel of records through a network.
 // Lanes beyond the records hold stale values, which reach no result.
