@@ -6,24 +6,13 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
+	"iter"
 	"math/big"
 	"slices"
 )
 
-// Three margins, each a relative 2^−bits, absorb the error of fixed point.
-//
-// Ratios that agree to tieBits are equal, so a winner's ρ exceeds that of a later
-// bid by less than 2^−63. The pool is stretched by fitBits, so a bid that fits
-// exactly is not lost to rounding. The price is therefore at most 2^−59 short of
-// any winner's ρ. Raising each payment by payBits more than makes that up, so once
-// rounded down it is still at least the cost, a whole number. It adds less than
-// 2^−55 of the pool to the total, and the pool is below 2^50 micro-units, so the
-// total, also a whole number, stays within the pool.
-const (
-	tieBits = 64
-	fitBits = 60
-	payBits = 56
-)
+// tieBits is how many binary places of two bids' unscaled sums must agree for them to tie.
+const tieBits = 64
 
 // entry is a bid as the key holder first sees it: one number, and terms that are still shut.
 type entry struct {
@@ -32,63 +21,70 @@ type entry struct {
 	open   func() (Terms, error)
 }
 
-// winner is a bid that fits the pool.
-type winner struct {
+// place is an entry's position in the ranking.
+type place struct {
+	entry
+	level *big.Int // the unscaled sum, in units of 2^−tieBits
+	lot   [sha256.Size]byte
+}
+
+// candidate is an opened bid that is valid and within the cap.
+type candidate struct {
 	client ID
+	level  *big.Int
 	appraisal
+}
+
+// outcome is what a mechanism decides.
+type outcome struct {
+	winners []candidate
+	due     func(winner candidate) Money // before the cap
+	price   *big.Float                   // in micro-units per unit of score, or nil if there is none
 }
 
 var errMismatch = errors.New("the sealed terms do not match the encrypted score")
 
-// auction runs the Threshold auction and then the negotiation. It is Appendix C of
-// FLRNDP with the proportional share of Singer, "Budget feasible mechanisms", 2010.
+// auction runs the job's mechanism and then the negotiation.
 func (r Rules) auction(ctx context.Context, seed int64, entries []entry) (Result, error) {
-	var (
-		result   = Result{AllFit: true}
-		winners  []winner
-		pool     = moneyFloat(r.Pool())
-		room     = nudged(pool, fitBits)
-		total    = newFloat() // the winners' scores
-		loserRho = newFloat().SetInf(false)
-	)
-	for _, e := range rank(entries, r.Score.weights(), seed) {
-		if err := ctx.Err(); err != nil {
-			return Result{}, err
-		}
-		result.Opened++
-		bid, err := r.verify(e)
-		if err != nil {
-			result.Refused = append(result.Refused, Refusal{Client: e.client, Reason: err.Error()})
-			continue
-		}
-		rho := newFloat().Quo(moneyFloat(rankedCost(bid.terms)), bid.score)
-		withBid := newFloat().Add(total, bid.score)
-		if newFloat().Mul(rho, withBid).Cmp(room) > 0 {
-			result.AllFit, loserRho = false, rho
-			break
-		}
-		winners, total = append(winners, winner{e.client, bid}), withBid
+	mechanism := r.threshold
+	switch r.Mechanism {
+	case FirstScore:
+		mechanism = r.firstScore
+	case SecondScore:
+		mechanism = r.secondScore
 	}
-
-	result.Unspent = r.Pool()
-	if len(winners) == 0 {
-		return result, nil
+	result := Result{Unspent: r.Pool()}
+	decided := mechanism(r.candidates(ctx, rank(entries, r.weights(), seed), &result))
+	if err := ctx.Err(); err != nil {
+		return Result{}, err
 	}
-	price := newFloat().Quo(pool, total)
-	if loserRho.Cmp(price) < 0 {
-		price = loserRho
-	}
-	r.award(&result, winners, price)
-	return result, r.negotiate(ctx, result.Winners, winners, price)
+	result.AllFit = len(decided.winners)+len(result.Refused) == len(entries)
+	r.award(&result, decided)
+	return result, r.negotiate(ctx, result.Winners, decided.winners, decided.price)
 }
 
-// rank orders the entries by ρ, lowest first, and equal ones by lot.
-func rank(entries []entry, w weights, seed int64) []entry {
-	type place struct {
-		entry
-		level *big.Int // ln ρ, to the nearest 2^−tieBits
-		lot   [sha256.Size]byte
+// candidates opens the bids in rank order, only as far as the mechanism reads, and
+// notes in the result how many it opened and which it refused. A valid bid above
+// the cap that standing contracts leave loses, and affects no other.
+func (r Rules) candidates(ctx context.Context, ranking []place, result *Result) iter.Seq[candidate] {
+	return func(yield func(candidate) bool) {
+		for _, p := range ranking {
+			if r.Pool() == 0 || ctx.Err() != nil {
+				return
+			}
+			result.Opened++
+			bid, err := r.verify(p.entry)
+			if err != nil {
+				result.Refused = append(result.Refused, Refusal{Client: p.client, Reason: err.Error()})
+			} else if bid.terms.Cost <= r.Cap() && !yield(candidate{p.client, p.level, bid}) {
+				return
+			}
+		}
 	}
+}
+
+// rank orders the entries by their sums, lowest first, and equal ones by lot.
+func rank(entries []entry, w weights, seed int64) []place {
 	const dropped = fractionBits - tieBits
 	half := new(big.Int).Lsh(big.NewInt(1), dropped-1)
 	places := make([]place, len(entries))
@@ -102,11 +98,7 @@ func rank(entries []entry, w weights, seed int64) []entry {
 		}
 		return bytes.Compare(a.lot[:], b.lot[:])
 	})
-	ranked := make([]entry, len(places))
-	for i, p := range places {
-		ranked[i] = p.entry
-	}
-	return ranked
+	return places
 }
 
 func lot(seed int64, client ID) [sha256.Size]byte {
@@ -129,13 +121,15 @@ func (r Rules) verify(e entry) (appraisal, error) {
 	return bid, nil
 }
 
-// award writes the winners' contracts, at a price in micro-units per unit of score.
-func (r Rules) award(result *Result, winners []winner, price *big.Float) {
-	result.Price, _ = newFloat().Quo(price, moneyFloat(unit)).Float64()
-	for _, w := range winners {
-		share, _ := nudged(newFloat().Mul(price, w.score), payBits).Int64()
-		payment := min(Money(share), r.Cap())
-		if payment < Money(share) {
+// award writes the winners' contracts.
+func (r Rules) award(result *Result, decided outcome) {
+	if decided.price != nil {
+		result.Price, _ = newFloat().Quo(decided.price, moneyFloat(unit)).Float64()
+	}
+	for _, w := range decided.winners {
+		due := decided.due(w)
+		payment := min(due, r.Cap())
+		if payment < due {
 			result.Capped++
 		}
 		result.Unspent -= payment
@@ -143,6 +137,7 @@ func (r Rules) award(result *Result, winners []winner, price *big.Float) {
 			Client:        w.client,
 			Samples:       w.terms.Samples,
 			Epsilon:       w.terms.Epsilon,
+			Attributes:    w.terms.Attributes,
 			Payment:       payment,
 			AgreedEpsilon: w.terms.Epsilon,
 		})

@@ -19,7 +19,7 @@ func agrees(got, want Result, slack Money) bool {
 		slices.EqualFunc(got.Winners, want.Winners, func(a, b Contract) bool {
 			amounts := near(a.Payment, b.Payment, slack) && near(a.Bonus, b.Bonus, slack)
 			a.Payment, a.Bonus = b.Payment, b.Bonus
-			return amounts && a == b
+			return amounts && reflect.DeepEqual(a, b)
 		})
 }
 
@@ -28,9 +28,9 @@ func TestHospitals(t *testing.T) {
 	got := clearBids(t, key, rules, 0, sealBids(t, key, rules, hospitalTerms()))
 	north, south, east := clientID(0), clientID(1), clientID(2)
 	want := Result{Bids: 4, Opened: 4, Price: 1.427047803235159, Unspent: 2, Winners: []Contract{
-		{east, 80, 8, 213_037228, 8, 0},
-		{south, 150, 3, 297_622771, 5, 21_225827},
-		{north, 180, 4, 389_339999, 6, 28_674267},
+		{east, 80, 8, 213_037228, 8, 0, nil},
+		{south, 150, 3, 297_622771, 5, 21_225827, nil},
+		{north, 180, 4, 389_339999, 6, 28_674267, nil},
 	}}
 	if !reflect.DeepEqual(got, want) || !agrees(got, plainClear(rules, 0, hospitalTerms()), 1) {
 		t.Errorf("got %+v", got)
@@ -45,7 +45,7 @@ func TestEncryptedAuctionMatchesThePlainOne(t *testing.T) {
 			bids := make([]Bid, len(m.terms))
 			for i, terms := range m.terms {
 				// This goes round Seal's check, so bids above the cap reach the auction.
-				bids[i] = Bid{binding(i), must(key.public.seal(encrypter, binding(i), m.rules.numbers(terms), terms))}
+				bids[i] = Bid{binding(i), must(key.public.seal(encrypter, m.rules, binding(i), terms))}
 			}
 			if got, want := clearBids(t, key, m.rules, m.seed, bids), plainClear(m.rules, m.seed, m.terms); !agrees(got, want, slack) {
 				t.Fatalf("market %+v:\n got %+v\nwant %+v", m, got, want)
@@ -127,7 +127,7 @@ func TestNegotiationLeavesNeitherSideWorseOff(t *testing.T) {
 		without.rules.Budget, without.rules.Negotiation = m.rules.Pool(), nil
 		for i, before := range without.clearUnsealed(t).Winners {
 			after := result.Winners[i]
-			if after == before {
+			if reflect.DeepEqual(after, before) {
 				continue
 			}
 			deals++
@@ -171,8 +171,8 @@ func TestNegotiationAtItsEdges(t *testing.T) {
 		rules := plainRules(100*unit + test.reserve)
 		rules.MaxPayment, rules.Score.Attributes[1].Weight = test.maxPayment, 1
 		rules.Negotiation = &Negotiation{Budget: test.reserve, BuyerPatience: 0.5, ClientPatience: 0.5, ValuePerScore: 1}
-		got := market{0, rules, []Terms{{unit, 1, 10, test.offers}}}.clearUnsealed(t).Winners[0]
-		if want := (Contract{clientID(0), 10, 1, 100 * unit, test.epsilon, test.bonus}); got != want {
+		got := market{0, rules, []Terms{{unit, 1, 10, test.offers, nil}}}.clearUnsealed(t).Winners[0]
+		if want := (Contract{clientID(0), 10, 1, 100 * unit, test.epsilon, test.bonus, nil}); !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v, want %+v", name, got, want)
 		}
 	}
@@ -180,7 +180,7 @@ func TestNegotiationAtItsEdges(t *testing.T) {
 
 func TestEqualRatiosFallToTheSeed(t *testing.T) {
 	// ρ = cost / (samples × ε^0.3) is the same for all, since 1024^0.3 = 8. No float64 shows it.
-	terms := []Terms{{30 * unit, 0.3, 21, nil}, {70 * unit, 0.3, 49, nil}, {80 * unit, 307.2, 7, nil}}
+	terms := []Terms{{30 * unit, 0.3, 21, nil, nil}, {70 * unit, 0.3, 49, nil, nil}, {80 * unit, 307.2, 7, nil, nil}}
 	rules := plainRules(180 * unit)
 	rules.MaxEpsilon = 400
 	for seed := range int64(50) {
@@ -220,9 +220,9 @@ func TestLogarithmAndExponential(t *testing.T) {
 
 func TestEveryValidBidIsWithinTheHeadroom(t *testing.T) {
 	eachMarket(1000, func(m market) {
-		w := m.rules.Score.weights()
+		w := m.rules.weights()
 		for _, terms := range m.terms {
-			if w.sum(m.rules.numbers(terms)).CmpAbs(w.largestSum()) > 0 || !smallKey().public.paillier.Holds(w.largestSum()) {
+			if w.sum(m.rules.numbers(terms)).CmpAbs(m.rules.largestSum()) > 0 || !smallKey().public.paillier.Holds(m.rules.largestSum()) {
 				t.Fatalf("market %+v: %+v overflows", m, terms)
 			}
 		}

@@ -23,13 +23,13 @@ type Result struct {
 	Bids int `json:"bids"`
 	// Opened counts the bids whose terms the key holder read.
 	Opened int `json:"opened"`
-	// Price is the payment per unit of score, or zero if nobody won.
+	// Price is the payment per unit of score, or zero in a score auction or if nobody won.
 	Price float64 `json:"price"`
 	// Winners is in rank order.
 	Winners []Contract `json:"winners,omitempty"`
 	// Refused is in order of ID.
 	Refused []Refusal `json:"refused,omitempty"`
-	// AllFit is true if no valid bid lost.
+	// AllFit is true if no valid bid lost. A bid that stayed shut counts as valid.
 	AllFit bool `json:"allFit"`
 	// Capped counts the winners whose payment was held to the cap.
 	Capped int `json:"capped"`
@@ -49,8 +49,11 @@ func Clear(ctx context.Context, s *Scorer, h *KeyHolder, rules Rules, seed int64
 	if s.public.id != h.keyID {
 		return Result{}, errors.New("the scorer and the key holder have different auction keys")
 	}
-	w := rules.Score.weights()
-	if !s.public.paillier.Holds(w.largestSum()) {
+	if rules.Score.SecretWeights && !rules.Score.hasWeight() {
+		return Result{}, errors.New("auction.score.attributes: the secret weights are missing or all zero")
+	}
+	w, names := rules.weights(), rules.Score.names()
+	if !s.public.paillier.Holds(rules.largestSum()) {
 		return Result{}, errors.New("the auction key is too small for the score's weights")
 	}
 
@@ -66,7 +69,7 @@ func Clear(ctx context.Context, s *Scorer, h *KeyHolder, rules Rules, seed int64
 		if err != nil {
 			return entry{}, err
 		}
-		return h.enter(scored)
+		return h.enter(scored, names)
 	}
 	entries, errs := make([]entry, len(bids)), make([]error, len(bids))
 	if err := inParallel(ctx, len(bids), func(i int) { entries[i], errs[i] = enter(bids[i]) }); err != nil {

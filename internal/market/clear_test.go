@@ -49,7 +49,7 @@ func TestARefusedBidAffectsNobody(t *testing.T) {
 	want := clearBids(t, key, rules, 0, honest)
 
 	f := forger{key, rules, binding(9)}
-	record := must(encodeTerms(cheap))
+	record := must(encodeTerms(cheap, nil))
 	size := len(f.encrypt(new(big.Int)))
 	withField := func(i int, field []byte) Bid {
 		fields := f.fields(cheap, record)
@@ -60,7 +60,7 @@ func TestARefusedBidAffectsNobody(t *testing.T) {
 	withTerms := func(change func(*Terms)) Bid {
 		terms := cheap
 		change(&terms)
-		return withRecord(must(encodeTerms(terms)))
+		return withRecord(must(encodeTerms(terms, nil)))
 	}
 	tooManyOffers := slices.Clone(record)
 	tooManyOffers[20] = MaxOffers + 1
@@ -95,7 +95,7 @@ func TestARefusedBidAffectsNobody(t *testing.T) {
 		"no samples":            {withTerms(func(t *Terms) { t.Samples = 0 }), "samples:"},
 		"infinite offer":        {withTerms(func(t *Terms) { t.Offers = []Offer{{math.Inf(1), 0}} }), "offers[0].epsilon:"},
 		"negative extra cost":   {withTerms(func(t *Terms) { t.Offers = []Offer{{6, -1}} }), "offers[0].extraCost:"},
-		"honest, out of bounds": {f.wrap(joinFields(f.fields(aboveBounds, must(encodeTerms(aboveBounds)))...)), "samples:"},
+		"honest, out of bounds": {f.wrap(joinFields(f.fields(aboveBounds, must(encodeTerms(aboveBounds, nil)))...)), "samples:"},
 	} {
 		got := clearBids(t, key, rules, 0, append([]Bid{test.bid}, honest...))
 		if len(got.Refused) != 1 || got.Refused[0].Client != f.binding.Bid || !strings.Contains(got.Refused[0].Reason, test.reason) {
@@ -171,7 +171,7 @@ func TestClearFailsOnlyForItsCaller(t *testing.T) {
 // FuzzEnvelopeContent reaches the decoders behind both envelopes, which FuzzSealedBid cannot.
 func FuzzEnvelopeContent(f *testing.F) {
 	forge := forger{goldenKey(f), hospitalRules(), binding(0)}
-	record := must(encodeTerms(hospitalTerms()[0]))
+	record := must(encodeTerms(hospitalTerms()[0], nil))
 	numbers := joinFields(forge.fields(hospitalTerms()[0], nil)[1:]...)
 	f.Add(record, numbers)
 	f.Add([]byte{}, []byte{0, 0, 0, 0, 0, 0})

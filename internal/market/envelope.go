@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
+	"math"
 	"slices"
 )
 
@@ -54,8 +55,9 @@ func (e envelope) open(key hpke.PrivateKey, h header, sealed []byte) ([]byte, er
 	return hpke.Open(key, hpke.HKDFSHA256(), hpke.AES256GCM(), append([]byte(e), h.bytes()...), sealed)
 }
 
-// termsRecord is the content of the inner envelope, big-endian. It has room for
-// every offer, so its size says nothing about the terms.
+// termsRecord starts the content of the inner envelope, big-endian, and a float64 for
+// each of the job's named attributes follows. It has room for every offer, so the
+// size says nothing about the terms.
 type termsRecord struct {
 	Cost       Money
 	Epsilon    float64
@@ -66,19 +68,32 @@ type termsRecord struct {
 
 var errInner = errors.New("the sealed terms are malformed")
 
-func encodeTerms(t Terms) ([]byte, error) {
+func encodeTerms(t Terms, names []string) ([]byte, error) {
 	record := termsRecord{Cost: t.Cost, Epsilon: t.Epsilon, Samples: uint32(t.Samples), OfferCount: uint8(len(t.Offers))}
 	copy(record.Offers[:], t.Offers)
-	return binary.Append(nil, binary.BigEndian, &record)
+	content, err := binary.Append(nil, binary.BigEndian, &record)
+	for _, name := range names {
+		content = binary.BigEndian.AppendUint64(content, math.Float64bits(t.Attributes[name]))
+	}
+	return content, err
 }
 
-func decodeTerms(content []byte) (Terms, error) {
+func decodeTerms(content []byte, names []string) (Terms, error) {
 	var record termsRecord
-	if !decodeExactly(content, &record) || record.OfferCount > MaxOffers {
+	values := make([]float64, len(names))
+	size, err := binary.Decode(content, binary.BigEndian, &record)
+	if err != nil || record.OfferCount > MaxOffers || !decodeExactly(content[size:], values) {
 		return Terms{}, errInner
 	}
 	offers := append([]Offer(nil), record.Offers[:record.OfferCount]...)
-	return Terms{Cost: record.Cost, Epsilon: record.Epsilon, Samples: int(record.Samples), Offers: offers}, nil
+	terms := Terms{Cost: record.Cost, Epsilon: record.Epsilon, Samples: int(record.Samples), Offers: offers}
+	if len(names) > 0 {
+		terms.Attributes = make(map[string]float64, len(names))
+	}
+	for i, name := range names {
+		terms.Attributes[name] = values[i]
+	}
+	return terms, nil
 }
 
 // decodeExactly fills a fixed-size record, and reports whether data had just that size.

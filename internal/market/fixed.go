@@ -15,11 +15,15 @@ const fractionBits = 160
 
 func fixedInt(x int64) *big.Int { return new(big.Int).Lsh(big.NewInt(x), fractionBits) }
 
-// fixedDecimal converts the decimal that a finite x was written as, so 0.3 is three times 0.1.
-func fixedDecimal(x float64) *big.Int {
+// exactDecimal returns the decimal that a finite x was written as, so 0.3 is three times 0.1.
+func exactDecimal(x float64) *big.Rat {
 	exact, _ := new(big.Rat).SetString(decimal(x))
-	return fixedQuo(exact.Num(), exact.Denom())
+	return exact
 }
+
+func fixedDecimal(x float64) *big.Int { return fixedRat(exactDecimal(x)) }
+
+func fixedRat(x *big.Rat) *big.Int { return fixedQuo(x.Num(), x.Denom()) }
 
 func fixedQuo(x, y *big.Int) *big.Int {
 	z := new(big.Int).Lsh(x, fractionBits)

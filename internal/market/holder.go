@@ -18,7 +18,7 @@ type KeyHolder struct {
 // enter decrypts a bid's weighted sum. A sum that no terms could give gets no
 // answer of its own, which would tell its sender something about a plaintext: it
 // takes its place like any other, and is refused if the auction gets that far.
-func (h *KeyHolder) enter(bid scoredBid) (entry, error) {
+func (h *KeyHolder) enter(bid scoredBid, names []string) (entry, error) {
 	sum, err := h.paillier.Decrypt(bid.sum)
 	if err != nil {
 		return entry{}, errScore
@@ -29,7 +29,7 @@ func (h *KeyHolder) enter(bid scoredBid) (entry, error) {
 		if err != nil {
 			return Terms{}, errInner
 		}
-		return decodeTerms(content)
+		return decodeTerms(content, names)
 	}
 	return entry{client: bid.client, sum: sum, open: open}, nil
 }

@@ -109,7 +109,7 @@ func (m market) clearUnsealed(t *testing.T) Result {
 	}
 	entries := make([]entry, len(m.terms))
 	for i, terms := range m.terms {
-		sum := m.rules.Score.weights().sum(m.rules.numbers(terms))
+		sum := m.rules.weights().sum(m.rules.numbers(terms))
 		entries[i] = entry{client: clientID(i), sum: sum, open: func() (Terms, error) { return terms, nil }}
 	}
 	result := must(m.rules.auction(t.Context(), m.seed, entries))

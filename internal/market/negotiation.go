@@ -17,7 +17,8 @@ type deal struct {
 }
 
 // negotiate accepts offers into the contracts, which are those of the winners in order.
-func (r Rules) negotiate(ctx context.Context, contracts []Contract, winners []winner, price *big.Float) error {
+// price is nil after a score auction, where ValuePerScore is set.
+func (r Rules) negotiate(ctx context.Context, contracts []Contract, winners []candidate, price *big.Float) error {
 	if r.Negotiation == nil {
 		return nil
 	}
@@ -38,7 +39,7 @@ func (r Rules) negotiate(ctx context.Context, contracts []Contract, winners []wi
 		return cmp.Or(cmp.Compare(float64(a.ExtraCost)/a.gain, float64(b.ExtraCost)/b.gain), cmp.Compare(b.gain, a.gain))
 	})
 
-	left := r.Budget
+	left := r.uncommitted()
 	for _, c := range contracts {
 		left -= c.Payment
 	}
@@ -56,7 +57,7 @@ func (r Rules) negotiate(ctx context.Context, contracts []Contract, winners []wi
 func (r Rules) deals(index int, bid appraisal, value *big.Float) []deal {
 	var deals []deal
 	for _, offer := range bid.terms.Offers {
-		upgraded, err := r.appraise(Terms{Samples: bid.terms.Samples, Epsilon: offer.Epsilon})
+		upgraded, err := r.appraise(Terms{Samples: bid.terms.Samples, Epsilon: offer.Epsilon, Attributes: bid.terms.Attributes})
 		if err != nil {
 			continue // Its score is beyond 1e100.
 		}

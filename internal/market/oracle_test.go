@@ -91,7 +91,7 @@ func plainClear(rules Rules, seed int64, terms []Terms) Result {
 			result.Capped++
 		}
 		result.Unspent -= payment
-		result.Winners = append(result.Winners, Contract{bid.id, bid.Samples, bid.Epsilon, payment, bid.Epsilon, 0})
+		result.Winners = append(result.Winners, Contract{bid.id, bid.Samples, bid.Epsilon, payment, bid.Epsilon, 0, bid.Attributes})
 	}
 	if rules.Negotiation != nil {
 		plainNegotiate(rules, price, bids[:count], result.Winners, result.Unspent+rules.Negotiation.Budget)

@@ -21,7 +21,7 @@ func TestValidateNamesTheField(t *testing.T) {
 		{"auction.score.form", func(r *Rules) { r.Score.Form = "Linear" }},
 		{"auction.score.attributes", func(r *Rules) { r.Score.Attributes = nil }},
 		{"auction.score.attributes", func(r *Rules) { r.Score.Form, r.Score.Attributes[0].Max = FLRNDP, nil }},
-		{"auction.score.attributes[1].name", func(r *Rules) { r.Score.Attributes[1].Name = "compute" }},
+		{"auction.score.attributes[1].name", func(r *Rules) { r.Score.Attributes[1].Name = "" }},
 		{"auction.score.attributes[1].name", func(r *Rules) { r.Score.Attributes[1].Name = Samples }},
 		{"auction.score.attributes[0].weight", func(r *Rules) { r.Score.Attributes[0].Weight = -1 }},
 		{"auction.score.attributes[0].max", func(r *Rules) { r.Score.Attributes[0].Max = &nan }},
@@ -48,8 +48,8 @@ func TestCheckNamesTheFieldAndTheBound(t *testing.T) {
 		want   string
 		change func(*Rules, *Terms)
 	}{
-		{"", func(_ *Rules, t *Terms) { *t = Terms{500 * unit, 10, 400, nil} }},
-		{"", func(_ *Rules, t *Terms) { *t = Terms{0, MinEpsilon, 1, []Offer{{10, 0}}} }},
+		{"", func(_ *Rules, t *Terms) { *t = Terms{500 * unit, 10, 400, nil, nil} }},
+		{"", func(_ *Rules, t *Terms) { *t = Terms{0, MinEpsilon, 1, []Offer{{10, 0}}, nil} }},
 		{"", func(r *Rules, t *Terms) { r.Score.Attributes[0].Max, t.Samples = nil, 99_999 }},
 		{"cost: must be between 0 and the job's cap of 500", func(_ *Rules, t *Terms) { t.Cost = 500*unit + 1 }},
 		{"cost: must be between 0 and the job's cap of 900", func(r *Rules, t *Terms) { r.MaxPayment, t.Cost = 0, 901*unit }},

@@ -3,7 +3,6 @@ package market
 import (
 	"context"
 	"fmt"
-	"math/big"
 	"slices"
 	"sync"
 
@@ -34,12 +33,12 @@ func SealAll(ctx context.Context, pub *PublicKey, rules Rules, bindings []Bindin
 	}
 	// The table is built only if some bid needs it.
 	encrypter := sync.OnceValue(func() *paillier.Encrypter {
-		return pub.paillier.NewEncrypter(len(terms) * len(rules.Score.weights()))
+		return pub.paillier.NewEncrypter(len(terms) * len(rules.weights()))
 	})
 	sealed, errs = make([]string, len(terms)), make([]error, len(terms))
 	err := inParallel(ctx, len(terms), func(i int) {
 		if errs[i] = rules.Check(terms[i]); errs[i] == nil {
-			sealed[i], errs[i] = pub.seal(encrypter(), bindings[i], rules.numbers(terms[i]), terms[i])
+			sealed[i], errs[i] = pub.seal(encrypter(), rules, bindings[i], terms[i])
 		}
 	})
 	if err != nil {
@@ -48,9 +47,9 @@ func SealAll(ctx context.Context, pub *PublicKey, rules Rules, bindings []Bindin
 	return sealed, errs
 }
 
-func (k *PublicKey) seal(encrypter *paillier.Encrypter, b Binding, numbers []*big.Int, t Terms) (string, error) {
+func (k *PublicKey) seal(encrypter *paillier.Encrypter, rules Rules, b Binding, t Terms) (string, error) {
 	h := newHeader(k, b)
-	record, err := encodeTerms(t)
+	record, err := encodeTerms(t, rules.Score.names())
 	if err != nil {
 		return "", fmt.Errorf("encoding the terms: %w", err)
 	}
@@ -59,7 +58,7 @@ func (k *PublicKey) seal(encrypter *paillier.Encrypter, b Binding, numbers []*bi
 		return "", fmt.Errorf("sealing the terms: %w", err)
 	}
 	fields := [][]byte{inner}
-	for _, number := range numbers {
+	for _, number := range rules.numbers(t) {
 		c, err := encrypter.Encrypt(number)
 		if err != nil {
 			return "", fmt.Errorf("encrypting the score: %w", err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -24,7 +25,7 @@ func goldenKey(t testing.TB) *Key { return must(ParseKey(golden(t, "private-key-
 
 func TestGoldenBidOpens(t *testing.T) {
 	got := clearBids(t, goldenKey(t), hospitalRules(), 0, []Bid{{binding(0), string(golden(t, "sealed-bid-v1.txt"))}})
-	if want := (Contract{clientID(0), 180, 4, 500 * unit, 4, 0}); !slices.Equal(got.Winners, []Contract{want}) {
+	if want := (Contract{clientID(0), 180, 4, 500 * unit, 4, 0, nil}); !reflect.DeepEqual(got.Winners, []Contract{want}) {
 		t.Errorf("got %+v", got)
 	}
 }
