@@ -27,11 +27,6 @@ var ones = kernel.Dense{Data: []float32{1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1
 
 func asDense(panel []float32) kernel.Dense { return kernel.Dense{Data: panel, Stride: kernel.Lanes} }
 
-// newPanel returns a panel with room to transpose it in whole blocks.
-func newPanel(features int) []float32 {
-	return kernel.Floats(kernel.RoundUp(features, kernel.Vector) * kernel.Lanes)
-}
-
 // spread returns a stride for rows of n values. It is an odd number of cache
 // lines, so that a column spreads over the whole cache.
 func spread(n int) int { return kernel.RoundUp(n, kernel.Lanes) | kernel.Lanes }
@@ -41,10 +36,9 @@ func (d *dense) newInputs(records int) kernel.Dense {
 	return kernel.Dense{Data: kernel.Floats(records * spread(d.in)), Stride: spread(d.in)}
 }
 
-// forward sets the panel y to the outputs for the panel x.
-func (d *dense) forward(y, x, weights []float32, lanes int) {
-	kernel.MatMul(asDense(y), kernel.Matrix{Data: d.bias(weights), Rows: d.units, Cols: d.single}, ones, lanes, false)
-	kernel.MatMul(asDense(y), kernel.Matrix{Data: d.weight(weights), Rows: d.rows, Cols: d.cols}, asDense(x), lanes, true)
+func (d *dense) matrices(weights []float32) (weight, bias kernel.Matrix) {
+	return kernel.Matrix{Data: d.weight(weights), Rows: d.rows, Cols: d.cols},
+		kernel.Matrix{Data: d.bias(weights), Rows: d.units, Cols: d.single}
 }
 
 // newTransposed returns room for the transpose of the weights. Reading the weights
@@ -97,9 +91,9 @@ func (d *dense) newTape(panels, panelRecords int) tape {
 	}
 }
 
-// panel returns the part of the tape that belongs to one panel of records.
-func (d *dense) panel(t *tape, panel, panelRecords int) (inputs kernel.Dense, deltas []float32) {
-	size, stride := d.out*kernel.Lanes, t.inputs.Stride
-	inputs = kernel.Dense{Data: t.inputs.Data[panel*panelRecords*stride:][:panelRecords*stride], Stride: stride}
-	return inputs, t.deltas[panel*size:][:size]
+// part returns the inputs and deltas of one panel of a tape.
+func (d *dense) part(t *tape, panel, panelRecords int) tape {
+	size, inputs := d.out*kernel.Lanes, t.inputs.From(panel*panelRecords, 0)
+	inputs.Data = inputs.Data[:panelRecords*inputs.Stride]
+	return tape{inputs: inputs, deltas: t.deltas[panel*size:][:size]}
 }

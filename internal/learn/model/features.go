@@ -13,8 +13,10 @@ type features struct {
 	flat         kernel.Offsets
 	row, scratch []float32
 
-	gradient, dImage []float32
-	won              kernel.Patches
+	// For the backward pass: the gradient of the features in each lane, then one
+	// record's gradient of the second convolution's input and of the filters.
+	deltas, dImage, gradient []float32
+	won                      kernel.Patches
 }
 
 func newFeatures(net *network) *features {
@@ -29,6 +31,9 @@ func newFeatures(net *network) *features {
 		scratch = max(scratch, c.patches.Len()*c.out.depth)
 	}
 	f.scratch = kernel.Floats(scratch)
+	if net.trainable {
+		f.deltas, f.dImage, f.gradient = newLanes(net.denses[0].in), kernel.Floats(last.in.size()), kernel.Floats(last.gradientEnd())
+	}
 	return f
 }
 
@@ -68,16 +73,13 @@ func (f *features) forward(dst, panel []float32, lane int, data Data, row int) i
 	return label
 }
 
-// backward returns the gradient of the convolutions for one lane, given a panel
-// of the gradient of the features. It is valid until the next call.
-func (f *features) backward(panel []float32, lane int) []float32 {
+// backward returns one lane's gradient of the convolutions, which is valid until
+// the next call.
+func (f *features) backward(lane int) []float32 {
 	first, second := &f.net.convs[0], &f.net.convs[1]
-	if f.gradient == nil {
-		f.gradient, f.dImage = kernel.Floats(second.gradientEnd()), kernel.Floats(second.in.size())
-	}
 	images, winners := f.images[lane], f.winners[lane]
 	clear(f.dImage)
-	delta := planes{data: panel[lane:], stride: f.flat.Len() * kernel.Lanes, pixels: f.flat}
+	delta := planes{data: f.deltas[lane:], stride: f.flat.Len() * kernel.Lanes, pixels: f.flat}
 	second.backward(f.gradient, f.dImage, delta, winners[1], images[1], &f.net.filters[1], &f.won)
 	delta = planes{data: f.dImage, stride: 1, pixels: first.places}
 	first.backward(f.gradient, nil, delta, winners[0], images[0], nil, &f.won)

@@ -157,32 +157,25 @@ func (m *Model) Logits(weights []float32, data Data, threads int) []float32 {
 
 	net := newNetwork(m, false)
 	net.load(weights, team)
-	passes := make([]*pass, team.Threads())
-	inputs := make([]kernel.Dense, team.Threads())
-	team.Run((records+width-1)/width, func(thread, panel int) {
-		if passes[thread] == nil {
-			passes[thread], inputs[thread] = newPass(net), m.denses[0].newInputs(width)
+	net.eachPass(team, records, func(ps pass, first int) {
+		for i, p := range ps {
+			if p.rows == nil {
+				p.tapes[0].inputs = m.denses[0].newInputs(width)
+			}
+			p.rows = p.rows[:0]
+			for row := (first + i) * width; row < records && len(p.rows) < width; row++ {
+				p.rows = append(p.rows, row)
+			}
 		}
-		p, first := passes[thread], panel*width
-		p.rows = p.rows[:0]
-		for row := first; row < min(first+width, records); row++ {
-			p.rows = append(p.rows, row)
-		}
-		outputs := p.forward(data, inputs[thread])
-		for lane, row := range p.rows {
-			for class := range classes {
-				logits[row*classes+class] = outputs[class*kernel.Lanes+lane]
+		ps.forward(data)
+		for _, p := range ps {
+			outputs := p.logits()
+			for lane, row := range p.rows {
+				for class := range classes {
+					logits[row*classes+class] = outputs[class*kernel.Lanes+lane]
+				}
 			}
 		}
 	})
 	return logits
-}
-
-// panelRecords returns the number of records that one thread takes at a time.
-// A CNN's records are costly, and fewer of them divide more evenly.
-func (m *Model) panelRecords() int {
-	if len(m.convs) > 0 {
-		return 4
-	}
-	return kernel.Lanes
 }

@@ -6,19 +6,22 @@ import (
 	"github.com/fedauction/fedauction/internal/learn/kernel"
 )
 
-// network is a model with its weights, in the layouts that a pass reads. Threads share it.
+// network is a model with its weights, in the layouts that a pass reads.
 type network struct {
 	*Model
-	weights []float32
-	filters []filters
+	trainable bool
+	weights   []float32
+	filters   []filters
 	// transposed has the transposed weights of each dense layer that passes a
 	// gradient down.
 	transposed []kernel.Matrix
+	// passes has each thread's own scratch.
+	passes []pass
 }
 
 // newNetwork returns a network without weights. Only a trainable one can run backward.
 func newNetwork(m *Model, trainable bool) *network {
-	n := &network{Model: m, transposed: make([]kernel.Matrix, len(m.denses))}
+	n := &network{Model: m, trainable: trainable, transposed: make([]kernel.Matrix, len(m.denses))}
 	for i, c := range m.convs {
 		n.filters = append(n.filters, c.newFilters(trainable && i > 0))
 	}
@@ -46,10 +49,4 @@ func (n *network) load(weights []float32, team *kernel.Team) {
 			n.denses[i].transpose(dst, weights, lo, hi)
 		}
 	})
-}
-
-// backward sets the panel dx to the gradient of a dense layer's inputs, given the
-// panel dy of that of its outputs.
-func (n *network) backward(dx, dy []float32, layer, lanes int) {
-	kernel.MatMul(asDense(dx), n.transposed[layer], asDense(dy), lanes, false)
 }

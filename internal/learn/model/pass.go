@@ -1,96 +1,102 @@
 package model
 
-import (
-	"math"
+import "github.com/fedauction/fedauction/internal/learn/kernel"
 
-	"github.com/fedauction/fedauction/internal/learn/kernel"
-)
+// pass is the panels that one thread takes through the layers together, so that
+// they share each read of the weights.
+type pass []*panel
 
-// pass is one thread's scratch for taking a panel of records through a network.
-// Lanes beyond the records hold stale values, which reach no result.
-type pass struct {
-	net    *network
-	rows   []int
-	labels [kernel.Lanes]int
-	// values holds a panel for the input of each dense layer, then the logits.
-	values [][]float32
-	// features is nil unless the model is a CNN, as is the gradient of its output.
-	features  *features
-	dFeatures []float32
-
-	squares, inputSquares, deltaSquares [kernel.Lanes]float64
-	factors                             [kernel.Lanes]float32
+// passPanels returns the most panels in a pass. One is best while the weights
+// are quick to read again.
+func (m *Model) passPanels() int {
+	if len(m.convs) > 0 || m.size < 1<<17 {
+		return 1
+	}
+	return 4
 }
 
-func newPass(net *network) *pass {
-	p := &pass{net: net, values: [][]float32{newPanel(net.denses[0].in)}}
-	for _, d := range net.denses {
-		p.values = append(p.values, newPanel(d.out))
+// panelRecords returns the most records in a panel. A CNN's records are costly,
+// and fewer of them divide more evenly among threads.
+func (m *Model) panelRecords() int {
+	if len(m.convs) > 0 {
+		return 4
+	}
+	return kernel.Lanes
+}
+
+// panels returns the number of panels that the records fill.
+func (m *Model) panels(records int) int { return (records + m.panelRecords() - 1) / m.panelRecords() }
+
+// eachPass divides the panels that the records fill into passes, and calls body
+// for each on the team. It also gives the number of the pass's first panel.
+func (n *network) eachPass(team *kernel.Team, records int, body func(p pass, first int)) {
+	for len(n.passes) < team.Threads() {
+		n.passes = append(n.passes, nil)
+	}
+	panels := n.panels(records)
+	tasks := min(panels, kernel.RoundUp((panels+n.passPanels()-1)/n.passPanels(), team.Threads()))
+	team.Run(tasks, func(thread, task int) {
+		lo, hi := kernel.Share(panels, 1, task, tasks)
+		for len(n.passes[thread]) < hi-lo {
+			n.passes[thread] = append(n.passes[thread], newPanel(n))
+		}
+		body(n.passes[thread][:hi-lo], lo)
+	})
+}
+
+// forward computes each panel's logits.
+func (ps pass) forward(data Data) {
+	net := ps[0].net
+	for _, p := range ps {
+		p.read(data)
+	}
+	for i := range net.denses {
+		weight, bias := net.denses[i].matrices(net.weights)
+		for _, p := range ps {
+			if i > 0 {
+				net.activation.Apply(p.input(i))
+			}
+			kernel.MatMul(asDense(p.values[i+1]), bias, ones, p.lanes(), false)
+		}
+		ps.multiply(weight, true, func(p *panel) (dst, src []float32) { return p.values[i+1], p.values[i] })
+	}
+}
+
+// backward computes each panel's deltas, down to those of a CNN's features.
+func (ps pass) backward() {
+	net := ps[0].net
+	for _, p := range ps {
+		p.lossGradient()
+	}
+	for i := len(net.denses) - 1; i > 0; i-- {
+		ps.multiply(net.transposed[i], false, func(p *panel) (dst, src []float32) { return p.tapes[i-1].deltas, p.tapes[i].deltas })
+		for _, p := range ps {
+			net.activation.Chain(p.tapes[i-1].deltas, p.input(i))
+		}
 	}
 	if len(net.convs) > 0 {
-		p.features = newFeatures(net)
+		ps.multiply(net.transposed[0], false, func(p *panel) (dst, src []float32) { return p.features.deltas, p.tapes[0].deltas })
 	}
-	return p
 }
 
-// lanes returns the number of lanes worth computing.
-func (p *pass) lanes() int { return kernel.RoundUp(len(p.rows), kernel.Vector) }
-
-// forward returns the panel of logits for p.rows. It leaves the inputs of the
-// first dense layer in inputs.
-func (p *pass) forward(data Data, inputs kernel.Dense) []float32 {
-	denses := p.net.denses
-	for lane, row := range p.rows {
-		dst := inputs.Data[lane*inputs.Stride:][:denses[0].in]
-		if p.features != nil {
-			p.labels[lane] = p.features.forward(dst, p.values[0], lane, data, row)
-		} else {
-			p.labels[lane] = data.Row(row, dst)
-		}
-	}
-	if p.features == nil {
-		kernel.Transpose(asDense(p.values[0]), inputs, p.lanes(), len(p.values[0])/kernel.Lanes)
-	}
-	for i := range denses {
-		if i > 0 {
-			p.net.activation.Apply(p.input(i))
-		}
-		denses[i].forward(p.values[i+1], p.values[i], p.net.weights, p.lanes())
-	}
-	return p.values[len(denses)][:p.net.spec.Classes*kernel.Lanes]
-}
-
-// input returns the panel of inputs of a dense layer.
-func (p *pass) input(layer int) []float32 {
-	return p.values[layer][:p.net.denses[layer].in*kernel.Lanes]
-}
-
-// lossGradient sets delta to the gradient of the cross-entropy of the logits: their
-// softmax, less one at the label. A label that is no class makes it NaN.
-func (p *pass) lossGradient(delta, logits []float32) {
-	for lane := range p.rows {
-		largest := logits[lane]
-		for i := lane; i < len(logits); i += kernel.Lanes {
-			largest = max(largest, logits[i])
-		}
-		for i := lane; i < len(logits); i += kernel.Lanes {
-			delta[i] = logits[i] - largest
-		}
-	}
-	kernel.Exp(delta)
-	for lane := range p.rows {
-		var total float32
-		for i := lane; i < len(delta); i += kernel.Lanes {
-			total += delta[i]
-		}
-		p.factors[lane] = 1 / total
-	}
-	kernel.ScaleLanes(delta, &p.factors)
-	for lane, label := range p.labels[:len(p.rows)] {
-		if label >= 0 && label < p.net.spec.Classes {
-			delta[label*kernel.Lanes+lane]--
-		} else {
-			delta[lane] = float32(math.NaN())
+// multiply sets each panel's dst to a×src, or adds that to it. It takes a in
+// blocks that stay in the cache from one panel to the next. The blocks depend on
+// nothing but a's shape, so neither does the rounding.
+func (ps pass) multiply(a kernel.Matrix, add bool, operands func(*panel) (dst, src []float32)) {
+	const (
+		depth     = 1024
+		blockSize = 1 << 14
+	)
+	rows, cols := a.Rows, a.Cols
+	band := kernel.RoundUp(blockSize/min(depth, cols.Len()), kernel.TileRows)
+	for k := 0; k < cols.Len(); k += depth {
+		a.Cols = cols.Slice(k, min(k+depth, cols.Len()))
+		for i := 0; i < rows.Len(); i += band {
+			a.Rows = rows.Slice(i, min(i+band, rows.Len()))
+			for _, p := range ps {
+				dst, src := operands(p)
+				kernel.MatMul(asDense(dst).From(i, 0), a, asDense(src).From(k, 0), p.lanes(), add || k > 0)
+			}
 		}
 	}
 }

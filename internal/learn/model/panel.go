@@ -1,0 +1,156 @@
+package model
+
+import (
+	"math"
+
+	"github.com/fedauction/fedauction/internal/learn/kernel"
+)
+
+// panel takes a few records through a network, one in each lane. Lanes beyond
+// the records hold stale values, which reach no result.
+type panel struct {
+	net    *network
+	rows   []int
+	labels [kernel.Lanes]int
+	// values holds the input of each dense layer, then the logits.
+	values [][]float32
+	// features is nil unless the model is a CNN.
+	features *features
+
+	// tapes is the panel's part of each dense layer's tape. Without a backward
+	// pass, only the inputs of the first are used.
+	tapes []tape
+	// squares holds the squared norm of each record's gradient so far.
+	squares, inputSquares, deltaSquares [kernel.Lanes]float64
+	factors                             [kernel.Lanes]float32
+}
+
+func newPanel(net *network) *panel {
+	p := &panel{net: net, values: [][]float32{newLanes(net.denses[0].in)}, tapes: make([]tape, len(net.denses))}
+	for _, d := range net.denses {
+		p.values = append(p.values, newLanes(d.out))
+	}
+	if len(net.convs) > 0 {
+		p.features = newFeatures(net)
+	}
+	return p
+}
+
+// newLanes returns room for so many features, and to transpose them in whole blocks.
+func newLanes(features int) []float32 {
+	return kernel.Floats(kernel.RoundUp(features, kernel.Vector) * kernel.Lanes)
+}
+
+// lanes returns the number of lanes worth computing.
+func (p *panel) lanes() int { return kernel.RoundUp(len(p.rows), kernel.Vector) }
+
+// input returns the inputs of a dense layer.
+func (p *panel) input(layer int) []float32 {
+	return p.values[layer][:p.net.denses[layer].in*kernel.Lanes]
+}
+
+func (p *panel) logits() []float32 {
+	return p.values[len(p.values)-1][:p.net.spec.Classes*kernel.Lanes]
+}
+
+// read sets the labels, and the inputs of the first dense layer.
+func (p *panel) read(data Data) {
+	inputs := p.tapes[0].inputs
+	for lane, row := range p.rows {
+		dst := inputs.From(lane, 0).Data[:p.net.denses[0].in]
+		if p.features != nil {
+			p.labels[lane] = p.features.forward(dst, p.values[0], lane, data, row)
+		} else {
+			p.labels[lane] = data.Row(row, dst)
+		}
+	}
+	if p.features == nil {
+		kernel.Transpose(asDense(p.values[0]), inputs, p.lanes(), len(p.values[0])/kernel.Lanes)
+	}
+}
+
+// lossGradient sets the last deltas to the gradient of the cross-entropy: the
+// softmax of the logits, less one at the label. A label that is no class gives NaN.
+func (p *panel) lossGradient() {
+	delta, logits := p.tapes[len(p.tapes)-1].deltas, p.logits()
+	for lane := range p.rows {
+		largest := logits[lane]
+		for i := lane; i < len(logits); i += kernel.Lanes {
+			largest = max(largest, logits[i])
+		}
+		for i := lane; i < len(logits); i += kernel.Lanes {
+			delta[i] = logits[i] - largest
+		}
+	}
+	kernel.Exp(delta)
+	for lane := range p.rows {
+		var total float32
+		for i := lane; i < len(delta); i += kernel.Lanes {
+			total += delta[i]
+		}
+		p.factors[lane] = 1 / total
+	}
+	kernel.ScaleLanes(delta, &p.factors)
+	for lane, label := range p.labels[:len(p.rows)] {
+		if label >= 0 && label < p.net.spec.Classes {
+			delta[label*kernel.Lanes+lane]--
+		} else {
+			delta[lane] = float32(math.NaN())
+		}
+	}
+}
+
+// clip completes the tapes once the deltas are known: it scales each record's by
+// its clipping factor. It sets convSum to the sum of the clipped gradients of the
+// convolutions, which are small and are formed one record at a time.
+func (p *panel) clip(convSum []float32, clipNorm float64) {
+	clear(p.squares[:])
+	for i, t := range p.tapes {
+		// A dense layer adds |delta|² × (|input|² + 1) (Goodfellow 2015).
+		kernel.SumSquares(&p.inputSquares, p.input(i))
+		kernel.SumSquares(&p.deltaSquares, t.deltas)
+		for lane := range p.rows {
+			p.squares[lane] += p.deltaSquares[lane] * (p.inputSquares[lane] + 1)
+		}
+		if i > 0 {
+			kernel.Transpose(t.inputs, asDense(p.values[i]), len(p.values[i])/kernel.Lanes, p.lanes())
+		}
+	}
+	clear(p.factors[:])
+	clear(convSum)
+	for lane := range p.rows {
+		var gradient []float32
+		if p.features != nil {
+			gradient = p.features.backward(lane)
+			kernel.SumSquares(&p.deltaSquares, gradient)
+			for _, square := range p.deltaSquares {
+				p.squares[lane] += square
+			}
+		}
+		p.factors[lane] = clipFactor(p.squares[lane], clipNorm)
+		switch {
+		case p.factors[lane] == 0:
+			// Zero times an infinite input would be NaN.
+			for _, t := range p.tapes {
+				clear(t.inputs.From(lane, 0).Data[:t.inputs.Stride])
+			}
+		case gradient != nil:
+			kernel.AddScaled(convSum, gradient, p.factors[lane])
+		}
+	}
+	for _, t := range p.tapes {
+		kernel.ScaleLanes(t.deltas, &p.factors)
+	}
+}
+
+// clipFactor returns min(1, clipNorm / norm) (Abadi et al. 2016, Algorithm 1), or
+// zero if the norm is not finite or the factor too small to hold precisely.
+func clipFactor(squaredNorm, clipNorm float64) float32 {
+	// The margin covers the few float32 roundings between here and the sum.
+	const margin = 1 - 0x1p-20
+	factor := min(1, margin*clipNorm/math.Sqrt(squaredNorm))
+	if factor >= kernel.SmallestNormal {
+		return float32(factor)
+	}
+	return 0
+}
