@@ -65,6 +65,7 @@ var benchmarks = []struct {
 	{"mlp", mlp(784, "Sigmoid", 10, 200)},
 	{"cnn", cnn(1, 28, 28, 16, 32)},
 	{"logistic", logistic(784, 10)},
+	{"binary-logistic", logistic(784, 2)},
 	{"table-logistic", logistic(30, 2)},
 	{"table-mlp", mlp(30, "ReLU", 2, 33, 17)},
 	{"odd-mlp", mlp(787, "Tanh", 11, 301, 97, 53)},

@@ -94,7 +94,7 @@ func (t *Trainer) Train(ctx context.Context, weights []float32, data model.Data,
 	// One draw of noise takes about as long as this many multiply-adds.
 	const drawWork = 50
 	batch := p.SamplingRate * float64(data.Len())
-	team := kernel.NewTeam(t.threads, 2*batch*t.model.Work()+drawWork*float64(size))
+	team := kernel.NewTeam(t.threads, batch*t.model.SharedWork()+drawWork*float64(size))
 	defer team.Close()
 	parts := team.Threads()
 	t.reset(noise.NewSource(key), parts)
@@ -105,9 +105,10 @@ func (t *Trainer) Train(ctx context.Context, weights []float32, data model.Data,
 		}
 		t.clipper.Sum(t.sum, weights, data, t.sampler.Batch(data.Len(), p.SamplingRate), p.ClipNorm, team)
 		team.Run(parts, func(thread, part int) {
-			lo, hi := kernel.Share(size, 2*kernel.Lanes, part, parts)
-			first := uint64(step)*uint64(size) + uint64(lo)
-			t.gaussians[thread].Add(weights[lo:hi], t.sum[lo:hi], first, p.NoiseMultiplier*p.ClipNorm, -p.LearningRate/p.Divisor)
+			for lo, hi := range t.model.Share(part, parts) {
+				first := uint64(step)*uint64(size) + uint64(lo)
+				t.gaussians[thread].Add(weights[lo:hi], t.sum[lo:hi], first, p.NoiseMultiplier*p.ClipNorm, -p.LearningRate/p.Divisor)
+			}
 		})
 	}
 	return nil

@@ -73,8 +73,10 @@ func TestAStepIsTheClippedSumPlusTheChargedNoise(t *testing.T) {
 			p.Steps, p.NoiseMultiplier = 1, multiplier
 			before := m.Init(1)
 			after := train(t, NewTrainer(m, 2), before, data, p, 1)
+			// Each thread may read the batch for itself.
+			batch := slices.Compact(slices.Sorted(slices.Values(data.rows)))
 			residuals := make([]float64, m.Size())
-			for i, sum := range clippedSum(m, before, data.Data, data.rows, p.ClipNorm) {
+			for i, sum := range clippedSum(m, before, data.Data, batch, p.ClipNorm) {
 				residuals[i] = float64(after[i]-before[i]) + p.LearningRate/p.Divisor*float64(sum)
 			}
 			mustBeNoise(t, residuals, p.NoiseMultiplier*p.ClipNorm*p.LearningRate/p.Divisor)

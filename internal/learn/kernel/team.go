@@ -12,14 +12,14 @@ type Team struct {
 
 type loop struct {
 	body       func(thread, task int)
-	tasks      int
+	taken      []atomic.Bool
 	next, done atomic.Int64
 	finished   chan *loop
 }
 
-// minWork is the number of multiply-adds, about 25 µs' worth, that repays the
+// minWork is the number of multiply-adds, about 50 µs' worth, that repays the
 // cost of sharing work with one more thread.
-const minWork = 1 << 20
+const minWork = 1 << 21
 
 // NewTeam starts a team of at most the given threads, for tasks that take about
 // work multiply-adds in all each time. The caller must Close it.
@@ -42,7 +42,9 @@ func NewTeam(threads int, work float64) *Team {
 func (t *Team) Threads() int { return t.threads }
 
 // Run calls body once for each task and returns when all are done. Calls with
-// the same thread, which is below Threads, never overlap.
+// the same thread, which is below Threads, never overlap. A thread begins
+// with the task of its own number, so that task's data stays in its cache from
+// loop to loop, and then takes any that is left.
 func (t *Team) Run(tasks int, body func(thread, task int)) {
 	if t.threads == 1 || tasks <= 1 {
 		for task := range tasks {
@@ -50,7 +52,7 @@ func (t *Team) Run(tasks int, body func(thread, task int)) {
 		}
 		return
 	}
-	l := &loop{body: body, tasks: tasks, finished: make(chan *loop)}
+	l := &loop{body: body, taken: make([]atomic.Bool, tasks), finished: make(chan *loop)}
 	for range min(t.threads, tasks) - 1 {
 		t.loops <- l
 	}
@@ -73,9 +75,12 @@ func (t *Team) Close() {
 }
 
 func (l *loop) work(thread int) {
-	for task := int(l.next.Add(1)) - 1; task < l.tasks; task = int(l.next.Add(1)) - 1 {
+	for task := min(thread, len(l.taken)-1); task < len(l.taken); task = int(l.next.Add(1)) - 1 {
+		if l.taken[task].Swap(true) {
+			continue
+		}
 		l.body(thread, task)
-		if int(l.done.Add(1)) == l.tasks {
+		if int(l.done.Add(1)) == len(l.taken) {
 			close(l.finished)
 		}
 	}

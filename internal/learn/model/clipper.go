@@ -11,12 +11,14 @@ import (
 type Clipper struct {
 	net *network
 	// A batch is taken in chunks of at most chunkRecords. The chunk at hand has
-	// these rows, a tape for each dense layer, and for each of its panels the sum
-	// of the convolutions' clipped gradients.
+	// these rows, and a tape for each dense layer.
 	chunkRecords int
 	rows         []int
 	tapes        []tape
-	convSums     [][]float32
+	// For each of its panels: the outputs of the first dense layer, and the sum
+	// of the convolutions' clipped gradients.
+	outputs, convSums [][]float32
+	split             split
 }
 
 // NewClipper returns a Clipper for the model.
@@ -30,7 +32,8 @@ func (m *Model) NewClipper() *Clipper {
 		values += d.in*m.panelRecords() + d.out*kernel.Lanes
 	}
 	values += m.convGradientSize()
-	return &Clipper{net: newNetwork(m, true), chunkRecords: max(1, min(maxPanels, maxValues/values)) * m.panelRecords()}
+	panels := max(1, min(maxPanels, maxValues/values))
+	return &Clipper{net: newNetwork(m, true), chunkRecords: panels * m.panelRecords(), tapes: make([]tape, len(m.denses))}
 }
 
 func (m *Model) convGradientSize() int {
@@ -67,47 +70,66 @@ func (c *Clipper) Sum(sum, weights []float32, data Data, batch iter.Seq[int], cl
 }
 
 // sumChunk divides the records among the threads to find their clipped deltas,
-// and then the parameters to sum over the records, always in the same order.
+// and then the units to sum over the records, always in the same order.
 func (c *Clipper) sumChunk(sum []float32, data Data, clipNorm float64, team *kernel.Team, add bool) {
-	net, width := c.net, c.net.panelRecords()
-	panels := net.panels(len(c.rows))
-	c.reserve(panels)
+	net, panels, parts := c.net, c.net.panels(len(c.rows)), team.Threads()
+	isSplit := parts > 1 && len(net.convs) == 0
+	c.reserve(panels, isSplit)
+	if isSplit {
+		c.split.forward(c.outputs, net, c.rows, data, team)
+	}
 	net.eachPass(team, len(c.rows), func(ps pass, first int) {
 		for i, p := range ps {
-			at := first + i
-			p.rows = c.rows[at*width : min((at+1)*width, len(c.rows))]
-			for layer := range p.tapes {
-				p.tapes[layer] = net.denses[layer].part(&c.tapes[layer], at, width)
+			c.bind(p, first+i)
+			if isSplit {
+				c.split.resume(p, first+i, parts)
+			} else {
+				p.read(data)
+				p.measure(0)
 			}
 		}
-		ps.forward(data)
+		if !isSplit {
+			ps.layer(0, 0, net.denses[0].out)
+		}
+		ps.forward(1)
 		ps.backward()
 		for i, p := range ps {
 			p.clip(c.convSums[first+i], clipNorm)
 		}
 	})
-	parts := team.Threads()
 	team.Run(parts, func(_, part int) {
 		for i := range net.convs {
-			lo, hi := kernel.Share(net.convs[i].outputs(), 1, part, parts)
+			lo, hi := net.convs[i].share(part, parts)
 			net.convs[i].gradient(sum, c.convSums[:panels], lo, hi, add)
 		}
-		for i := range net.denses {
-			lo, hi := kernel.Share(net.denses[i].out, kernel.TileRows, part, parts)
-			net.denses[i].gradient(sum, &c.tapes[i], len(c.rows), lo, hi, add)
+		for i, t := range c.tapes {
+			if i == 0 && isSplit {
+				t.inputs = c.split[part].inputs
+			}
+			lo, hi := net.denses[i].share(part, parts)
+			net.denses[i].gradient(sum, t, len(c.rows), lo, hi, add)
 		}
 	})
 }
 
-func (c *Clipper) reserve(panels int) {
-	if panels <= len(c.convSums) {
-		return
-	}
-	c.tapes = c.tapes[:0]
-	for _, d := range c.net.denses {
-		c.tapes = append(c.tapes, d.newTape(panels, c.net.panelRecords()))
+func (c *Clipper) reserve(panels int, isSplit bool) {
+	for i := range c.tapes {
+		c.net.denses[i].reserve(&c.tapes[i], panels, c.net.panelRecords(), i > 0 || !isSplit)
 	}
 	for len(c.convSums) < panels {
 		c.convSums = append(c.convSums, kernel.Floats(c.net.convGradientSize()))
+		c.outputs = append(c.outputs, newLanes(c.net.denses[0].out))
+	}
+}
+
+// bind gives p the rows of one panel of the chunk, and its part of the tapes.
+func (c *Clipper) bind(p *panel, at int) {
+	p.rows, p.values[1] = c.net.panelRows(c.rows, at), c.outputs[at]
+	for i, t := range c.tapes {
+		size := c.net.denses[i].out * kernel.Lanes
+		p.tapes[i].deltas = t.deltas[at*size:][:size]
+		if first := at * c.net.panelRecords(); first*t.inputs.Stride < len(t.inputs.Data) {
+			p.tapes[i].inputs = t.inputs.From(first, 0)
+		}
 	}
 }

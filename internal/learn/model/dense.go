@@ -36,9 +36,10 @@ func (d *dense) newInputs(records int) kernel.Dense {
 	return kernel.Dense{Data: kernel.Floats(records * spread(d.in)), Stride: spread(d.in)}
 }
 
-func (d *dense) matrices(weights []float32) (weight, bias kernel.Matrix) {
-	return kernel.Matrix{Data: d.weight(weights), Rows: d.rows, Cols: d.cols},
-		kernel.Matrix{Data: d.bias(weights), Rows: d.units, Cols: d.single}
+// matrices returns the weights and the bias of units lo to hi-1.
+func (d *dense) matrices(weights []float32, lo, hi int) (weight, bias kernel.Matrix) {
+	return kernel.Matrix{Data: d.weight(weights), Rows: d.rows.Slice(lo, hi), Cols: d.cols},
+		kernel.Matrix{Data: d.bias(weights), Rows: d.units.Slice(lo, hi), Cols: d.single}
 }
 
 // newTransposed returns room for the transpose of the weights. Reading the weights
@@ -59,7 +60,7 @@ func (d *dense) transpose(dst kernel.Matrix, weights []float32, lo, hi int) {
 
 // gradient writes or adds to sum the gradient of units lo to hi-1 over the first
 // records of a tape.
-func (d *dense) gradient(sum []float32, t *tape, records, lo, hi int, add bool) {
+func (d *dense) gradient(sum []float32, t tape, records, lo, hi int, add bool) {
 	// The deltas of this many units stay in the cache while the inputs pass by.
 	const band = 20 * kernel.TileRows
 	for ; lo < hi; lo += band {
@@ -80,20 +81,15 @@ type tape struct {
 	records kernel.Offsets
 }
 
-func (d *dense) newTape(panels, panelRecords int) tape {
-	size := d.out * kernel.Lanes
-	return tape{
-		inputs: d.newInputs(panels * panelRecords),
-		deltas: kernel.Floats(panels * size),
-		records: kernel.NewOffsets(panels*panelRecords, func(i int) int {
-			return i/panelRecords*size + i%panelRecords
-		}),
+// reserve makes room on a tape for the deltas of so many panels, and for their
+// inputs unless those are kept elsewhere.
+func (d *dense) reserve(t *tape, panels, panelRecords int, inputs bool) {
+	records, size := panels*panelRecords, d.out*kernel.Lanes
+	if inputs && len(t.inputs.Data) < records*spread(d.in) {
+		t.inputs = d.newInputs(records)
 	}
-}
-
-// part returns the inputs and deltas of one panel of a tape.
-func (d *dense) part(t *tape, panel, panelRecords int) tape {
-	size, inputs := d.out*kernel.Lanes, t.inputs.From(panel*panelRecords, 0)
-	inputs.Data = inputs.Data[:panelRecords*inputs.Stride]
-	return tape{inputs: inputs, deltas: t.deltas[panel*size:][:size]}
+	if t.records.Len() < records {
+		t.deltas = kernel.Floats(panels * size)
+		t.records = kernel.NewOffsets(records, func(i int) int { return i/panelRecords*size + i%panelRecords })
+	}
 }

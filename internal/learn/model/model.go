@@ -57,6 +57,11 @@ func (b block) bias(all []float32) []float32 {
 	return all[b.start+product(b.shape):][:b.outputs()]
 }
 
+// share returns the outputs that fall to one of so many threads.
+func (b block) share(part, parts int) (lo, hi int) {
+	return kernel.Share(b.outputs(), kernel.TileRows, part, parts)
+}
+
 // New returns the model that spec describes.
 func New(spec Spec) (*Model, error) {
 	if err := spec.validate(); err != nil {
@@ -119,15 +124,6 @@ func (m *Model) Tensors() []Tensor {
 	return tensors
 }
 
-// Work returns the number of multiply-adds in one record's forward pass.
-func (m *Model) Work() float64 {
-	work := float64(m.size)
-	for _, c := range m.convs {
-		work += float64(c.patches.Len()) * float64(product(c.shape))
-	}
-	return work
-}
-
 // Init returns initial weights that depend only on the seed. As in PyTorch, each
 // weight and bias is uniform within ±1/√(the inputs of its unit).
 func (m *Model) Init(seed int64) []float32 {
@@ -152,7 +148,7 @@ func (m *Model) Init(seed int64) []float32 {
 func (m *Model) Logits(weights []float32, data Data, threads int) []float32 {
 	records, classes, width := data.Len(), m.spec.Classes, m.panelRecords()
 	logits := make([]float32, records*classes)
-	team := kernel.NewTeam(threads, m.Work()*float64(records))
+	team := kernel.NewTeam(threads, m.work()*float64(records))
 	defer team.Close()
 
 	net := newNetwork(m, false)
@@ -166,8 +162,9 @@ func (m *Model) Logits(weights []float32, data Data, threads int) []float32 {
 			for row := (first + i) * width; row < records && len(p.rows) < width; row++ {
 				p.rows = append(p.rows, row)
 			}
+			p.read(data)
 		}
-		ps.forward(data)
+		ps.forward(0)
 		for _, p := range ps {
 			outputs := p.logits()
 			for lane, row := range p.rows {

@@ -39,6 +39,9 @@ func (n *network) load(weights []float32, team *kernel.Team) {
 	}
 	n.weights = weights
 	parts := team.Threads()
+	for len(n.passes) < parts {
+		n.passes = append(n.passes, nil)
+	}
 	team.Run(parts, func(_, part int) {
 		for i := range n.convs {
 			lo, hi := kernel.Share(n.convs[i].outputs(), kernel.Lanes, part, parts)

@@ -20,13 +20,15 @@ type panel struct {
 	// tapes is the panel's part of each dense layer's tape. Without a backward
 	// pass, only the inputs of the first are used.
 	tapes []tape
-	// squares holds the squared norm of each record's gradient so far.
-	squares, inputSquares, deltaSquares [kernel.Lanes]float64
-	factors                             [kernel.Lanes]float32
+	// The squared norms of each dense layer's inputs, and of the whole gradient.
+	inputSquares     [][kernel.Lanes]float64
+	squares, scratch [kernel.Lanes]float64
+	factors          [kernel.Lanes]float32
 }
 
 func newPanel(net *network) *panel {
-	p := &panel{net: net, values: [][]float32{newLanes(net.denses[0].in)}, tapes: make([]tape, len(net.denses))}
+	p := &panel{net: net, values: [][]float32{newLanes(net.denses[0].in)}}
+	p.tapes, p.inputSquares = make([]tape, len(net.denses)), make([][kernel.Lanes]float64, len(net.denses))
 	for _, d := range net.denses {
 		p.values = append(p.values, newLanes(d.out))
 	}
@@ -69,6 +71,18 @@ func (p *panel) read(data Data) {
 	}
 }
 
+// measure finds the squared norms of a dense layer's inputs, which are on its tape.
+// It blanks those that are not finite there: their record's deltas will be zero,
+// but zero times infinity is NaN.
+func (p *panel) measure(layer int) {
+	kernel.SumSquares(&p.inputSquares[layer], p.input(layer))
+	for lane, square := range p.inputSquares[layer][:len(p.rows)] {
+		if math.IsNaN(square) || math.IsInf(square, 0) {
+			clear(p.tapes[layer].inputs.From(lane, 0).Data[:p.net.denses[layer].in])
+		}
+	}
+}
+
 // lossGradient sets the last deltas to the gradient of the cross-entropy: the
 // softmax of the logits, less one at the label. A label that is no class gives NaN.
 func (p *panel) lossGradient() {
@@ -106,14 +120,14 @@ func (p *panel) lossGradient() {
 func (p *panel) clip(convSum []float32, clipNorm float64) {
 	clear(p.squares[:])
 	for i, t := range p.tapes {
-		// A dense layer adds |delta|² × (|input|² + 1) (Goodfellow 2015).
-		kernel.SumSquares(&p.inputSquares, p.input(i))
-		kernel.SumSquares(&p.deltaSquares, t.deltas)
-		for lane := range p.rows {
-			p.squares[lane] += p.deltaSquares[lane] * (p.inputSquares[lane] + 1)
-		}
 		if i > 0 {
 			kernel.Transpose(t.inputs, asDense(p.values[i]), len(p.values[i])/kernel.Lanes, p.lanes())
+			p.measure(i)
+		}
+		// A dense layer adds |delta|² × (|input|² + 1) (Goodfellow 2015).
+		kernel.SumSquares(&p.scratch, t.deltas)
+		for lane := range p.rows {
+			p.squares[lane] += p.scratch[lane] * (p.inputSquares[i][lane] + 1)
 		}
 	}
 	clear(p.factors[:])
@@ -122,19 +136,13 @@ func (p *panel) clip(convSum []float32, clipNorm float64) {
 		var gradient []float32
 		if p.features != nil {
 			gradient = p.features.backward(lane)
-			kernel.SumSquares(&p.deltaSquares, gradient)
-			for _, square := range p.deltaSquares {
+			kernel.SumSquares(&p.scratch, gradient)
+			for _, square := range p.scratch {
 				p.squares[lane] += square
 			}
 		}
 		p.factors[lane] = clipFactor(p.squares[lane], clipNorm)
-		switch {
-		case p.factors[lane] == 0:
-			// Zero times an infinite input would be NaN.
-			for _, t := range p.tapes {
-				clear(t.inputs.From(lane, 0).Data[:t.inputs.Stride])
-			}
-		case gradient != nil:
+		if gradient != nil && p.factors[lane] > 0 {
 			kernel.AddScaled(convSum, gradient, p.factors[lane])
 		}
 	}

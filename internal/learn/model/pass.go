@@ -27,38 +27,51 @@ func (m *Model) panelRecords() int {
 // panels returns the number of panels that the records fill.
 func (m *Model) panels(records int) int { return (records + m.panelRecords() - 1) / m.panelRecords() }
 
+// panelRows returns the rows that fall to one panel.
+func (m *Model) panelRows(rows []int, panel int) []int {
+	return rows[panel*m.panelRecords() : min((panel+1)*m.panelRecords(), len(rows))]
+}
+
+// pass returns a thread's own scratch for so many panels.
+func (n *network) pass(thread, panels int) pass {
+	for len(n.passes[thread]) < panels {
+		n.passes[thread] = append(n.passes[thread], newPanel(n))
+	}
+	return n.passes[thread][:panels]
+}
+
 // eachPass divides the panels that the records fill into passes, and calls body
 // for each on the team. It also gives the number of the pass's first panel.
 func (n *network) eachPass(team *kernel.Team, records int, body func(p pass, first int)) {
-	for len(n.passes) < team.Threads() {
-		n.passes = append(n.passes, nil)
-	}
 	panels := n.panels(records)
 	tasks := min(panels, kernel.RoundUp((panels+n.passPanels()-1)/n.passPanels(), team.Threads()))
 	team.Run(tasks, func(thread, task int) {
 		lo, hi := kernel.Share(panels, 1, task, tasks)
-		for len(n.passes[thread]) < hi-lo {
-			n.passes[thread] = append(n.passes[thread], newPanel(n))
-		}
-		body(n.passes[thread][:hi-lo], lo)
+		body(n.pass(thread, hi-lo), lo)
 	})
 }
 
-// forward computes each panel's logits.
-func (ps pass) forward(data Data) {
+// forward computes each panel's logits, from the inputs of the given dense layer on.
+func (ps pass) forward(from int) {
 	net := ps[0].net
-	for _, p := range ps {
-		p.read(data)
+	for i := from; i < len(net.denses); i++ {
+		ps.layer(i, 0, net.denses[i].out)
 	}
-	for i := range net.denses {
-		weight, bias := net.denses[i].matrices(net.weights)
+}
+
+// layer computes units lo to hi-1 of a dense layer, with their activation.
+func (ps pass) layer(i, lo, hi int) {
+	net := ps[0].net
+	weight, bias := net.denses[i].matrices(net.weights, lo, hi)
+	outputs := func(p *panel) []float32 { return p.values[i+1][lo*kernel.Lanes : hi*kernel.Lanes] }
+	for _, p := range ps {
+		kernel.MatMul(asDense(outputs(p)), bias, ones, p.lanes(), false)
+	}
+	ps.multiply(weight, true, func(p *panel) (dst, src []float32) { return outputs(p), p.values[i] })
+	if i < len(net.denses)-1 {
 		for _, p := range ps {
-			if i > 0 {
-				net.activation.Apply(p.input(i))
-			}
-			kernel.MatMul(asDense(p.values[i+1]), bias, ones, p.lanes(), false)
+			net.activation.Apply(outputs(p))
 		}
-		ps.multiply(weight, true, func(p *panel) (dst, src []float32) { return p.values[i+1], p.values[i] })
 	}
 }
 
@@ -80,8 +93,8 @@ func (ps pass) backward() {
 }
 
 // multiply sets each panel's dst to a×src, or adds that to it. It takes a in
-// blocks that stay in the cache from one panel to the next. The blocks depend on
-// nothing but a's shape, so neither does the rounding.
+// blocks that stay in the cache from one panel to the next. A sum is always cut
+// at the same columns, so it rounds alike in any pass.
 func (ps pass) multiply(a kernel.Matrix, add bool, operands func(*panel) (dst, src []float32)) {
 	const (
 		depth     = 1024
