@@ -54,6 +54,8 @@ func TestEncryptedAuctionMatchesThePlainOne(t *testing.T) {
 	}
 	eachMarket(1000, check(1), variedMarket)
 	eachMarket(1000, check(0), tightMarket)
+	eachMarket(300, check(1), namedMarket, variedScoreMarket)
+	eachMarket(300, check(0), tightScoreMarket)
 }
 
 func TestTiesAndExactFitsMatchExactArithmetic(t *testing.T) {
@@ -61,7 +63,7 @@ func TestTiesAndExactFitsMatchExactArithmetic(t *testing.T) {
 		if got, want := m.clearUnsealed(t), plainClear(m.rules, m.seed, m.terms); !agrees(got, want, 0) {
 			t.Fatalf("market %+v:\n got %+v\nwant %+v", m, got, want)
 		}
-	}, tightMarket)
+	}, tightMarket, tightScoreMarket)
 }
 
 func TestPayCoversCostsAndStaysWithinTheBudget(t *testing.T) {
@@ -78,13 +80,13 @@ func TestPayCoversCostsAndStaysWithinTheBudget(t *testing.T) {
 		if payments > m.rules.Pool() || payments+bonuses > m.rules.Budget || result.Unspent != m.rules.Pool()-payments {
 			t.Fatalf("market %+v: overspent: %+v", m, result)
 		}
-		if count := Money(len(result.Winners)); result.AllFit && result.Capped == 0 && count > 0 && result.Unspent > count {
+		if count := Money(len(result.Winners)); !m.rules.isScoreAuction() && result.AllFit && result.Capped == 0 && count > 0 && result.Unspent > count {
 			t.Fatalf("market %+v: every bid fits, yet %s is unspent", m, result.Unspent)
 		}
 		if _, err := json.Marshal(result); err != nil {
 			t.Fatalf("market %+v: %v", m, err)
 		}
-	}, variedMarket, tightMarket, extremeMarket)
+	}, variedMarket, tightMarket, extremeMarket, variedScoreMarket, tightScoreMarket, extremeScoreMarket)
 }
 
 func TestNoMisreportedCostGains(t *testing.T) {
@@ -95,6 +97,9 @@ func TestNoMisreportedCostGains(t *testing.T) {
 		}
 		for i := range m.terms {
 			m.terms[i].Offers = nil
+		}
+		if m.rules.isScoreAuction() {
+			m.rules.Mechanism = SecondScore
 		}
 		liar := random.IntN(len(m.terms))
 		cost := m.terms[liar].Cost
@@ -114,7 +119,7 @@ func TestNoMisreportedCostGains(t *testing.T) {
 				t.Fatalf("market %+v: client %d earns %s by reporting %s, and %s honestly", m, liar, got, lie, honest)
 			}
 		}
-	}, variedMarket, tightMarket)
+	}, variedMarket, tightMarket, variedScoreMarket, tightScoreMarket)
 }
 
 func TestNegotiationLeavesNeitherSideWorseOff(t *testing.T) {
@@ -137,13 +142,13 @@ func TestNegotiationLeavesNeitherSideWorseOff(t *testing.T) {
 			if m.rules.Negotiation.ValuePerScore > 0 {
 				value = m.rules.Negotiation.ValuePerScore
 			}
-			added := minus(plainScore(m.rules, after.Samples, after.AgreedEpsilon), plainScore(m.rules, after.Samples, after.Epsilon))
+			added := minus(plainScore(m.rules, m.termsOf(after.Client), after.AgreedEpsilon), plainScore(m.rules, m.termsOf(after.Client), after.Epsilon))
 			worth := times(rat(value*1e6), added)
 			if after.Payment != before.Payment || after.Bonus < offer.ExtraCost || micro(after.Bonus).Cmp(worth) > 0 {
 				t.Fatalf("market %+v: %+v became %+v, which is worth %s", m, before, after, worth.FloatString(1))
 			}
 		}
-	}, variedMarket)
+	}, variedMarket, variedScoreMarket)
 	if deals < 1000 {
 		t.Errorf("only %d deals were tested", deals)
 	}
@@ -226,5 +231,5 @@ func TestEveryValidBidIsWithinTheHeadroom(t *testing.T) {
 				t.Fatalf("market %+v: %+v overflows", m, terms)
 			}
 		}
-	}, extremeMarket)
+	}, extremeMarket, extremeScoreMarket)
 }

@@ -1,6 +1,7 @@
 package market
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -90,6 +91,64 @@ func extremeMarket(seed int64) market {
 		terms[i].Offers = []Offer{{2 * terms[i].Epsilon, pick(random, 0, Money(upTo(float64(MaxMoney))))}}
 	}
 	return market{seed, rules, terms}
+}
+
+// namedMarket is variedMarket with a named attribute in a product.
+func namedMarket(seed int64) market {
+	m, random := variedMarket(seed), rand.New(rand.NewPCG(uint64(seed), 4))
+	m.rules.Score.Form = Product
+	m.rules.Score.Attributes = append(m.rules.Score.Attributes, Attribute{Name: "compute", Weight: pick(random, 0, 0.5, 1)})
+	for i := range m.terms {
+		m.terms[i].Attributes = map[string]float64{"compute": 0.1 + 4*random.Float64()}
+	}
+	return m
+}
+
+func scaled(name string, weight, low, high float64) Attribute {
+	return Attribute{Name: name, Weight: weight, Min: &low, Max: &high}
+}
+
+// asScoreAuction turns the market into either score auction, with either form.
+func (m market) asScoreAuction(random *rand.Rand, costWeight float64, attributes ...Attribute) market {
+	m.rules.Mechanism, m.rules.CostWeight = pick(random, FirstScore, SecondScore), costWeight
+	m.rules.MaxWinners = int(min(Money(1+random.IntN(4)), m.rules.Pool()))
+	m.rules.MaxPayment = cmp.Or(m.rules.MaxPayment, m.rules.Budget)
+	m.rules.Score = Score{Form: pick(random, Linear, Minimum), Attributes: attributes}
+	return m
+}
+
+// variedScoreMarket is namedMarket as a score auction.
+func variedScoreMarket(seed int64) market {
+	m, random := namedMarket(seed), rand.New(rand.NewPCG(uint64(seed), 5))
+	weight := func() float64 { return float64(1+random.IntN(2e9)) / 1e9 }
+	if n := m.rules.Negotiation; n != nil {
+		n.ValuePerScore = 1 + 1000*random.Float64()
+	}
+	return m.asScoreAuction(random, pick(random, 1, weight()),
+		scaled(Epsilon, weight(), 0, 10), scaled("compute", pick(random, 0, weight()), -0.3, 4.1), scaled(Samples, pick(random, 0, weight()), 1, 1000))
+}
+
+// tightScoreMarket is vertical, and has scores in thirds and sevenths, so that unlike
+// terms tie and payments are whole although no fixed point holds their parts.
+func tightScoreMarket(seed int64) market {
+	m, random := tightMarket(seed), rand.New(rand.NewPCG(uint64(seed), 6))
+	m.rules.Vertical = true
+	for i, t := range m.terms {
+		m.terms[i] = Terms{Cost: t.Cost, Samples: t.Samples, Attributes: map[string]float64{"compute": t.Epsilon / 10}}
+	}
+	return m.asScoreAuction(random, pick(random, 1, 0.1, 3), scaled(Samples, pick(random, 1, 0.7), 0, 7), scaled("compute", pick(random, 0, 0.3, 1), 0, 0.3))
+}
+
+// extremeScoreMarket is extremeMarket as a score auction.
+func extremeScoreMarket(seed int64) market {
+	m, random := extremeMarket(seed), rand.New(rand.NewPCG(uint64(seed), 7))
+	weight := func() float64 { return pick(random, 1e-9, 0.333333333, 99.999999999, MaxWeight) }
+	m.rules.Negotiation.ValuePerScore = pick(random, 1e-300, 1, math.MaxFloat64)
+	for i := range m.terms {
+		m.terms[i].Attributes = map[string]float64{"x": pick(random, -maxValue, 0, 5e-324, maxValue)}
+	}
+	return m.asScoreAuction(random, weight(),
+		scaled(Samples, weight(), 0, MaxSamples), scaled(Epsilon, weight(), 0, m.rules.MaxEpsilon), scaled("x", weight(), -maxValue, maxValue))
 }
 
 // eachMarket runs check on count markets of each kind.

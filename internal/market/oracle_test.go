@@ -3,9 +3,12 @@ package market
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"maps"
 	"math"
 	"math/big"
+	"slices"
 	"sort"
+	"strconv"
 )
 
 // This file is the auction and the negotiation as docs/mechanisms.md states them,
@@ -19,11 +22,23 @@ func times(a, b *big.Rat) *big.Rat { return new(big.Rat).Mul(a, b) }
 func over(a, b *big.Rat) *big.Rat  { return new(big.Rat).Quo(a, b) }
 func floor(x *big.Rat) Money       { return Money(new(big.Int).Quo(x.Num(), x.Denom()).Int64()) }
 
-// plainScore is exact for small whole values and weights, and otherwise good to a float64.
-func plainScore(rules Rules, samples int, epsilon float64) *big.Rat {
+// written returns x as the decimal that a person wrote.
+func written(x float64) *big.Rat {
+	exact, _ := new(big.Rat).SetString(strconv.FormatFloat(x, 'e', -1, 64))
+	return exact
+}
+
+// plainScore scores terms at an ε. A product is exact for small whole values and
+// weights, and otherwise good to a float64. The other forms are exact.
+func plainScore(rules Rules, t Terms, epsilon float64) *big.Rat {
+	values := map[string]float64{Samples: float64(t.Samples), Epsilon: epsilon}
+	maps.Copy(values, t.Attributes)
+	if rules.Score.Form == Linear || rules.Score.Form == Minimum {
+		return plainScaledScore(rules.Score, values)
+	}
 	score := 1.0
 	for _, a := range rules.Score.Attributes {
-		value := map[string]float64{Samples: float64(samples), Epsilon: epsilon}[a.Name]
+		value := values[a.Name]
 		if rules.Score.Form == FLRNDP {
 			largest := rules.MaxEpsilon
 			if a.Max != nil {
@@ -36,10 +51,25 @@ func plainScore(rules Rules, samples int, epsilon float64) *big.Rat {
 	return rat(score)
 }
 
+func plainScaledScore(score Score, values map[string]float64) *big.Rat {
+	var least *big.Rat
+	sum := new(big.Rat)
+	for _, a := range score.Attributes {
+		term := times(written(a.Weight), over(minus(written(values[a.Name]), written(*a.Min)), minus(written(*a.Max), written(*a.Min))))
+		if sum = plus(sum, term); a.Weight > 0 && (least == nil || term.Cmp(least) < 0) {
+			least = term
+		}
+	}
+	if score.Form == Minimum {
+		return least
+	}
+	return sum
+}
+
 type plainBid struct {
 	Terms
 	id         ID
-	score, rho *big.Rat
+	score, rho *big.Rat // In a score auction, rho is minus the rank value.
 	hash       string
 }
 
@@ -50,24 +80,42 @@ func plainClear(rules Rules, seed int64, terms []Terms) Result {
 		pool -= rules.Negotiation.Budget
 	}
 	ceiling := pool
-	if rules.MaxPayment != 0 && rules.MaxPayment < pool {
+	if rules.Mechanism == SecondScore {
+		ceiling /= Money(rules.MaxWinners)
+	}
+	if rules.MaxPayment != 0 && rules.MaxPayment < ceiling {
 		ceiling = rules.MaxPayment
 	}
 
 	var bids []plainBid
 	for i, t := range terms {
-		if t.Cost <= ceiling {
-			id, score := clientID(i), plainScore(rules, t.Samples, t.Epsilon)
-			hash := sha256.New()
-			hash.Write(binary.BigEndian.AppendUint64(nil, uint64(seed)))
-			hash.Write([]byte(id.Namespace + "/" + id.Name))
-			bids = append(bids, plainBid{t, id, score, over(micro(max(t.Cost, 1)), score), string(hash.Sum(nil))})
+		id, score := clientID(i), plainScore(rules, t, t.Epsilon)
+		hash := sha256.New()
+		hash.Write(binary.BigEndian.AppendUint64(nil, uint64(seed)))
+		hash.Write([]byte(id.Namespace + "/" + id.Name))
+		bid := plainBid{Terms: t, id: id, score: score, hash: string(hash.Sum(nil))}
+		if rules.MaxWinners > 0 {
+			bid.rho = minus(times(written(rules.CostWeight), over(micro(t.Cost), micro(rules.MaxPayment))), score)
+		} else {
+			bid.rho = over(micro(max(t.Cost, 1)), score)
 		}
+		bids = append(bids, bid)
 	}
 	sort.Slice(bids, func(i, j int) bool {
 		order := bids[i].rho.Cmp(bids[j].rho)
 		return order < 0 || order == 0 && bids[i].hash < bids[j].hash
 	})
+
+	tooCostly := func(bid plainBid) bool { return bid.Cost > ceiling }
+	lastIsTooCostly := len(bids) > 0 && tooCostly(bids[len(bids)-1])
+	bids = slices.DeleteFunc(bids, tooCostly)
+	if rules.MaxWinners > 0 {
+		result := plainScoreAuction(rules, bids, ceiling, Result{Bids: len(terms), Unspent: pool})
+		if rules.Mechanism == FirstScore && len(result.Winners) == rules.MaxWinners && lastIsTooCostly {
+			result.AllFit = false // That bid stays shut, so nobody knows that it is invalid.
+		}
+		return result
+	}
 
 	count, sum, winnersSum := 0, new(big.Rat), new(big.Rat)
 	for k, bid := range bids {
@@ -99,6 +147,41 @@ func plainClear(rules Rules, seed int64, terms []Terms) Result {
 	return result
 }
 
+func plainScoreAuction(rules Rules, bids []plainBid, ceiling Money, result Result) Result {
+	var winners []plainBid
+	for _, bid := range bids {
+		if len(winners) == rules.MaxWinners {
+			if rules.Mechanism == SecondScore {
+				result.Opened++
+			}
+			break
+		}
+		result.Opened++
+		payment := bid.Cost
+		if rules.Mechanism == SecondScore {
+			due := micro(ceiling + 1)
+			if len(bids) > rules.MaxWinners {
+				lead := minus(bids[rules.MaxWinners].rho, bid.rho)
+				due = plus(micro(bid.Cost), over(times(lead, micro(rules.MaxPayment)), written(rules.CostWeight)))
+			}
+			if payment = ceiling; due.Cmp(micro(ceiling+1)) < 0 {
+				payment = floor(due)
+			} else {
+				result.Capped++
+			}
+		} else if payment > result.Unspent {
+			continue
+		}
+		winners, result.Unspent = append(winners, bid), result.Unspent-payment
+		result.Winners = append(result.Winners, Contract{bid.id, bid.Samples, bid.Epsilon, payment, bid.Epsilon, 0, bid.Attributes})
+	}
+	result.AllFit = len(winners) == len(bids)
+	if rules.Negotiation != nil {
+		plainNegotiate(rules, nil, winners, result.Winners, result.Unspent+rules.Negotiation.Budget)
+	}
+	return result
+}
+
 func plainNegotiate(rules Rules, value *big.Rat, bids []plainBid, contracts []Contract, left Money) {
 	n := rules.Negotiation
 	if n.ValuePerScore != 0 {
@@ -113,7 +196,7 @@ func plainNegotiate(rules Rules, value *big.Rat, bids []plainBid, contracts []Co
 	var candidates []candidate
 	for i, bid := range bids {
 		for _, offer := range bid.Offers {
-			added := minus(plainScore(rules, bid.Samples, offer.Epsilon), bid.score)
+			added := minus(plainScore(rules, bid.Terms, offer.Epsilon), bid.score)
 			if gain := minus(times(value, added), micro(offer.ExtraCost)); gain.Cmp(micro(1)) >= 0 {
 				candidates = append(candidates, candidate{&contracts[i], offer.Epsilon, gain, plus(micro(offer.ExtraCost), times(gain, share))})
 			}

@@ -10,49 +10,21 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
-// equilibriumBids returns the FirstScore bids of simulated clients. Each knows its
-// own size, attributes and θ, the number of bidders, and how the others are drawn.
-// A client of a size that the job refuses is no rival, and states its true terms.
+// equilibriumBids returns the FirstScore bids of simulated clients.
 func (s Simulation) equilibriumBids(rules Rules, clients []simulated) ([]Terms, error) {
-	lowEpsilon, highEpsilon := rules.bounds(Epsilon)
-	s.Epsilon = Range{max(s.Epsilon.Min, lowEpsilon), min(s.Epsilon.Max, highEpsilon)}
-	switch err := rules.checkEquilibrium(); {
-	case err != nil:
-		return nil, err
-	case rules.Negotiation != nil && s.OfferProbability > 0:
-		return nil, errors.New("a client with offers may underbid to reach a bonus; leave out negotiation, or set offerProbability to 0")
-	case !(s.CostFactor.Min < s.CostFactor.Max):
-		return nil, errors.New("costFactor is one value, and the equilibrium needs costs that rivals do not know")
-	case !(s.Epsilon.Min <= s.Epsilon.Max):
-		return nil, errors.New("the job admits no ε in the simulation's range")
-	}
-	admitted := func(c simulated) bool { return rules.checkValue(Samples, float64(c.samples)) == nil }
-	bidders := 0
-	for _, c := range clients {
-		if admitted(c) {
-			bidders++
-		}
-	}
-
-	names, sizeAt := rules.Score.names(), s.sizeQuantile(rules, clients)
-	rival := simulated{attributes: make(map[string]float64)}
-	strategy, err := rules.newEquilibrium(bidders, 1+len(names), func(costQuantile float64, point []float64) bidder {
-		rival.costFactor, rival.samples = s.CostFactor.at(costQuantile), sizeAt(point[0])
-		for i, name := range names {
-			rival.attributes[name] = s.Attributes[name].at(point[1+i])
-		}
-		rival.epsilon = s.bestEpsilon(rules, rival)
-		return rules.bidder(rival.terms(0))
-	})
+	strategy, err := s.equilibrium(rules, clients)
 	if err != nil {
 		return nil, err
 	}
+	return s.bidsUnder(rules, strategy, clients)
+}
 
-	terms := make([]Terms, len(clients))
+func (s Simulation) bidsUnder(rules Rules, strategy equilibrium, clients []simulated) (terms []Terms, err error) {
+	terms = make([]Terms, len(clients))
 	for i, c := range clients {
 		c.epsilon = s.bestEpsilon(rules, c)
 		terms[i] = c.terms(rules.EpsilonCeiling())
-		if !admitted(c) {
+		if !rules.admits(c) {
 			continue
 		}
 		if terms[i].Cost, _, err = strategy.bid(rules.bidder(terms[i])); err != nil {
@@ -60,6 +32,47 @@ func (s Simulation) equilibriumBids(rules Rules, clients []simulated) ([]Terms, 
 		}
 	}
 	return terms, nil
+}
+
+// admits is false for a client of a size that the job refuses. It is no rival, and states its true cost.
+func (r Rules) admits(c simulated) bool { return r.checkValue(Samples, float64(c.samples)) == nil }
+
+// equilibrium solves the market of clients that each know their own size, attributes
+// and θ, the number of bidders, and how the others are drawn.
+func (s Simulation) equilibrium(rules Rules, clients []simulated) (equilibrium, error) {
+	epsilons := s.epsilons(rules)
+	switch err := rules.checkEquilibrium(); {
+	case err != nil:
+		return equilibrium{}, err
+	case rules.Negotiation != nil && s.OfferProbability > 0:
+		return equilibrium{}, errors.New("a client with offers may underbid to reach a bonus; leave out negotiation, or set offerProbability to 0")
+	case !(0 <= s.CostFactor.Min && s.CostFactor.Min < s.CostFactor.Max):
+		return equilibrium{}, errors.New("it needs costs that rivals do not know, so costFactor must range from a lower value to a higher one")
+	case !(epsilons.Min <= epsilons.Max):
+		return equilibrium{}, errors.New("the job admits no ε in the simulation's range")
+	}
+	bidders := 0
+	for _, c := range clients {
+		if rules.admits(c) {
+			bidders++
+		}
+	}
+	names, sizeAt := rules.Score.names(), s.sizeQuantile(rules, clients)
+	rival := simulated{attributes: make(map[string]float64)}
+	return rules.newEquilibrium(bidders, 1+len(names), func(costQuantile float64, point []float64) bidder {
+		rival.costFactor, rival.samples = s.CostFactor.at(costQuantile), sizeAt(point[0])
+		for i, name := range names {
+			rival.attributes[name] = s.Attributes[name].at(point[1+i])
+		}
+		rival.epsilon = s.bestEpsilon(rules, rival)
+		return rules.bidder(rival.terms(0))
+	})
+}
+
+// epsilons returns the part of the simulation's range of ε that the job admits.
+func (s Simulation) epsilons(rules Rules) Range {
+	low, high := rules.bounds(Epsilon)
+	return Range{max(s.Epsilon.Min, low), min(s.Epsilon.Max, high)}
 }
 
 // sizeQuantile returns the quantile function of a rival's size: log-normal about
@@ -85,16 +98,16 @@ func (s Simulation) sizeQuantile(rules Rules, clients []simulated) func(p float6
 // attribute that a client is free to choose. U is linear in ε, up to where another
 // term of a Minimum takes over, so the best ε is there or at an end of the range.
 func (s Simulation) bestEpsilon(rules Rules, c simulated) float64 {
-	a := rules.Score.attribute(Epsilon)
+	a, epsilons := rules.Score.attribute(Epsilon), s.epsilons(rules)
 	if !a.counts() {
-		return s.Epsilon.Min
+		return epsilons.Min
 	}
 	at := func(epsilon float64) bidder {
 		c.epsilon = epsilon
 		return rules.bidder(c.terms(0))
 	}
 	slope := a.Weight / (*a.Max - *a.Min) * rules.MaxPayment.Float() / rules.CostWeight
-	enough := s.Epsilon.Min + (at(s.Epsilon.Max).utility-at(s.Epsilon.Min).utility)/slope
-	choices := []float64{s.Epsilon.Min, s.Epsilon.clamp(math.Floor(enough*1000) / 1000), s.Epsilon.clamp(math.Ceil(enough*1000) / 1000)}
+	enough := epsilons.Min + (at(epsilons.Max).utility-at(epsilons.Min).utility)/slope
+	choices := []float64{epsilons.Min, epsilons.clamp(math.Floor(enough*1000) / 1000), epsilons.clamp(math.Ceil(enough*1000) / 1000)}
 	return slices.MaxFunc(choices, func(x, y float64) int { return cmp.Compare(at(x).surplus(), at(y).surplus()) })
 }
