@@ -2,9 +2,11 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -23,7 +25,9 @@ import (
 	"github.com/fedauction/fedauction/controllers/board"
 	"github.com/fedauction/fedauction/controllers/child"
 	"github.com/fedauction/fedauction/controllers/job"
+	"github.com/fedauction/fedauction/controllers/keyring"
 	"github.com/fedauction/fedauction/controllers/pods"
+	"github.com/fedauction/fedauction/controllers/receipt"
 	"github.com/fedauction/fedauction/controllers/record"
 	"github.com/fedauction/fedauction/controllers/round"
 	"github.com/fedauction/fedauction/controllers/status"
@@ -47,6 +51,9 @@ type Options struct {
 	HealthAddress, MetricsAddress string
 	// Dial replaces the network's own dialling of aggregators.
 	Dial protocol.DialFunc
+	// Grace is how long the aggregator of a suspended or deleted job has to give its last word. It is
+	// a minute unless set.
+	Grace time.Duration
 }
 
 // Scheme returns the kinds that the operator and the CLI use.
@@ -63,7 +70,8 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	}
 	c := manager.GetClient()
 	records := record.NewStore(c, manager.GetAPIReader(), options.Namespace)
-	key, err := records.AuctionKey(ctx)
+	keys := keyring.New(manager.GetAPIReader(), c, options.Namespace)
+	key, err := keys.Ensure(ctx)
 	if err != nil {
 		return err
 	}
@@ -71,14 +79,15 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	notices := new(board.Board)
 	runner := pods.Runner{Client: c, Image: options.Image}
 	writer := status.Writer{Client: c, Events: manager.GetEventRecorder("fedauction")}
+	gate := round.Gate{Records: records, Keys: keys}
 	err = errors.Join(
 		index(ctx, manager.GetFieldIndexer()),
 		(&job.Reconciler{
 			Client: c, Live: manager.GetAPIReader(), Records: records, Board: notices, Pods: runner, Status: writer,
-			Follower: job.NewFollower(ctx, notices, options.Dial), Key: key.Public(), Clock: clock.RealClock{},
+			Follower: job.NewFollower(ctx, notices, options.Dial), Keys: keys, Clock: clock.RealClock{}, Grace: cmp.Or(options.Grace, time.Minute),
 		}).SetupWithManager(manager),
-		(&round.Reconciler{Client: c, Records: records, Board: notices, Status: writer, Key: key, Clock: clock.RealClock{}}).SetupWithManager(manager),
-		(&bid.Reconciler{Client: c, Records: records, Board: notices, Pods: runner, Status: writer, Scorer: key.Scorer()}).SetupWithManager(manager),
+		(&round.Reconciler{Client: c, Gate: gate, Board: notices, Status: writer, Clock: clock.RealClock{}}).SetupWithManager(manager),
+		(&bid.Reconciler{Client: c, Records: records, Board: notices, Pods: runner, Status: writer, Gate: gate}).SetupWithManager(manager),
 		manager.AddHealthzCheck("ping", healthz.Ping),
 		manager.AddReadyzCheck("ping", healthz.Ping),
 	)
@@ -116,15 +125,25 @@ func newManager(cluster *rest.Config, options Options) (ctrl.Manager, error) {
 
 // slim drops what the operator never reads from the objects that it caches.
 func slim(object any) (any, error) {
-	if pod, ok := object.(*corev1.Pod); ok {
-		pod.Spec = corev1.PodSpec{}
+	switch object := object.(type) {
+	case *corev1.Pod:
+		object.Spec = corev1.PodSpec{}
+	case *corev1.Secret:
+		if object.Labels[v1alpha1.LabelComponent] == record.Bulk {
+			object.Data = nil
+		}
 	}
 	return cache.TransformStripManagedFields()(object)
 }
 
 func index(ctx context.Context, indexer client.FieldIndexer) error {
-	errs := []error{pods.Index(ctx, indexer)}
-	for _, kind := range []client.Object{&v1alpha1.ClientBid{}, &corev1.Secret{}, &corev1.ConfigMap{}} {
+	errs := []error{
+		pods.Index(ctx, indexer),
+		indexer.IndexField(ctx, &corev1.ConfigMap{}, receipt.BidIndex, func(object client.Object) []string {
+			return []string{object.GetLabels()[v1alpha1.LabelBidUID]}
+		}),
+	}
+	for _, kind := range []client.Object{&v1alpha1.ClientBid{}, &v1alpha1.AuctionRound{}, &corev1.Secret{}, &corev1.ConfigMap{}} {
 		errs = append(errs, indexer.IndexField(ctx, kind, child.JobIndex, func(object client.Object) []string {
 			return []string{child.JobOf(object).String()}
 		}))

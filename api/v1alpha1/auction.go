@@ -8,17 +8,47 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:validation:XValidation:rule="!has(self.biddingWindow) || !has(self.closesAt)",message="give biddingWindow or closesAt, not both"
 // +kubebuilder:validation:XValidation:rule="!has(self.minBids) || !has(self.expectedBids) || self.minBids <= self.expectedBids",message="must not be above expectedBids",fieldPath=".minBids"
 // +kubebuilder:validation:XValidation:rule="!has(self.maxBidsPerNamespace) || has(self.bidderNamespaces)",message="needs bidderNamespaces",fieldPath=".maxBidsPerNamespace"
+// +kubebuilder:validation:XValidation:rule="self.mechanism != 'Threshold' || !(has(self.maxWinners) || has(self.costWeight))",message="only FirstScore and SecondScore take maxWinners and costWeight"
+// +kubebuilder:validation:XValidation:rule="(self.mechanism == 'Threshold') == (self.score.form in ['Product', 'FLRNDP'])",message="must be Product or FLRNDP for Threshold, and Linear or Minimum for FirstScore and SecondScore",fieldPath=".score.form"
+// +kubebuilder:validation:XValidation:rule="self.mechanism == 'Threshold' || has(self.maxPayment)",message="is required, since FirstScore and SecondScore scale costs by it",fieldPath=".maxPayment",reason=FieldValueRequired
+// +kubebuilder:validation:XValidation:rule="!has(self.keepWinners) || !self.keepWinners || has(self.everyRounds)",message="needs everyRounds",fieldPath=".keepWinners"
 // +kubebuilder:validation:XValidation:rule="!has(self.maxPayment) || self.maxPayment > 0.0",message="must be greater than 0",fieldPath=".maxPayment"
 type Auction struct {
-	// Mechanism picks the winners and their pay.
+	// Mechanism picks the winners and their pay. Threshold buys as much score as the budget allows,
+	// at one price. FirstScore pays the best-ranked bids what they ask, and SecondScore pays them
+	// the most that they could have asked and still won.
 	// +kubebuilder:default=Threshold
-	// +kubebuilder:validation:Enum=Threshold
+	// +kubebuilder:validation:Enum=Threshold;FirstScore;SecondScore
 	// +optional
 	Mechanism string `json:"mechanism,omitempty"`
 
 	// MaxPayment is the most that one client is paid, bonus included.
 	// +optional
 	MaxPayment Amount `json:"maxPayment,omitempty"`
+
+	// MaxWinners is the most winners of one FirstScore or SecondScore auction. It is 1 unless given.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=10000
+	// +optional
+	MaxWinners int32 `json:"maxWinners,omitempty"`
+
+	// CostWeight is how much cost counts in FirstScore and SecondScore, which rank by
+	// score − costWeight × cost / maxPayment. It is 1 unless given.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:ExclusiveMinimum=true
+	// +kubebuilder:validation:Maximum=100
+	// +optional
+	CostWeight float64 `json:"costWeight,omitempty"`
+
+	// EveryRounds holds a new auction after each so many rounds, in which late bids join. It clears
+	// on the full pool and sets the rates from then on.
+	// +kubebuilder:validation:Minimum=1
+	// +optional
+	EveryRounds int32 `json:"everyRounds,omitempty"`
+
+	// KeepWinners lets earlier contracts stand, so that each new auction clears on what they leave.
+	// +optional
+	KeepWinners bool `json:"keepWinners,omitempty"`
 
 	// MinBids is the fewest bids that the auction closes on. It is 1 unless given.
 	// +kubebuilder:validation:Minimum=1
@@ -33,11 +63,8 @@ type Auction struct {
 	ExpectedBids int32 `json:"expectedBids,omitempty"`
 
 	// BiddingWindow sets the deadline this long after the invitations go out, such as 90m or 72h.
-	// +kubebuilder:validation:Type=string
-	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){1,4}$') && duration(self) > duration('0s')",message="must be a positive duration in h, m and s, such as 90m or 72h"
 	// +optional
-	BiddingWindow *metav1.Duration `json:"biddingWindow,omitempty"`
+	BiddingWindow Duration `json:"biddingWindow,omitempty"`
 
 	// ClosesAt sets the deadline, such as 2027-03-01T12:00:00Z.
 	// +kubebuilder:validation:Format=date-time
@@ -62,44 +89,53 @@ type Auction struct {
 }
 
 // Score says what a bid is worth to the buyer.
+// +kubebuilder:validation:XValidation:rule="!(self.form in ['Linear', 'Minimum']) || (has(self.attributes) && self.attributes.size() > 0 && self.attributes.all(a, has(a.min) && has(a.max)))",message="Linear and Minimum need attributes, each with min and max",fieldPath=".attributes"
+// +kubebuilder:validation:XValidation:rule="!has(self.weightsSecretName) || (self.form == 'Linear' && has(self.attributes) && self.attributes.all(a, !has(a.weight)))",message="is only for the Linear form, whose attributes then give no weights",fieldPath=".weightsSecretName"
 type Score struct {
-	// Form is Product, the product of value^weight, or FLRNDP, which is
-	// exp(ε − max ε)^weight × ln(max samples / samples)^weight.
+	// Form is Product, the product of value^weight; FLRNDP, which is
+	// exp(ε − max ε)^weight × ln(max samples / samples)^weight; Linear, the sum of
+	// weight × (value − min) / (max − min); or Minimum, the smallest of those terms.
 	// +kubebuilder:default=Product
-	// +kubebuilder:validation:Enum=Product;FLRNDP
+	// +kubebuilder:validation:Enum=Product;FLRNDP;Linear;Minimum
 	// +optional
 	Form string `json:"form,omitempty"`
 
-	// Attributes give weights and bounds. The default weights are samples 1 and epsilon 0.3, or 0.4
-	// and 0.6 for FLRNDP. Once any entry gives a weight, only the listed attributes count.
+	// Attributes give weights and bounds. Product weighs samples 1 and epsilon 0.3, and FLRNDP 0.4
+	// and 0.6, until an entry gives a weight: then only the listed attributes count.
 	// +listType=map
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=16
 	// +optional
 	Attributes []Attribute `json:"attributes,omitempty"`
+
+	// WeightsSecretName is a Secret in this namespace with each attribute's weight under its name.
+	// It is read once, when the auction opens, and bidders never see the weights.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
+	// +optional
+	WeightsSecretName string `json:"weightsSecretName,omitempty"`
 }
 
 // Attribute is one of the values that a bid is scored on.
 // +kubebuilder:validation:XValidation:rule="!has(self.min) || !has(self.max) || self.min <= self.max",message="min must not be above max"
 type Attribute struct {
-	// Name is the value to score.
-	// +kubebuilder:validation:Enum=samples;epsilon
+	// Name is samples, epsilon, or a key of the bids' attributes.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[A-Za-z][A-Za-z0-9_-]*$`
 	Name string `json:"name"`
 
-	// Weight is the attribute's exponent. With 0 only its bounds apply.
+	// Weight is 1 unless given, except where the form has another default. With 0 only the bounds
+	// apply.
 	// +kubebuilder:validation:Minimum=0
-	// +kubebuilder:validation:Maximum=10
+	// +kubebuilder:validation:Maximum=100
 	// +optional
 	Weight *float64 `json:"weight,omitempty"`
 
 	// Min is the smallest value that a bid may have.
-	// +kubebuilder:validation:Minimum=0
 	// +optional
 	Min *float64 `json:"min,omitempty"`
 
 	// Max is the largest value that a bid may have.
-	// +kubebuilder:validation:Minimum=0
-	// +kubebuilder:validation:ExclusiveMinimum=true
 	// +optional
 	Max *float64 `json:"max,omitempty"`
 }
@@ -129,8 +165,8 @@ type Negotiation struct {
 	// +optional
 	ClientPatience Patience `json:"clientPatience,omitempty"`
 
-	// ValuePerScore is what a unit of score is worth to the buyer. It is the auction's price
-	// unless given.
+	// ValuePerScore is what a unit of score is worth to the buyer. Threshold takes its price
+	// unless given; the other mechanisms need it.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:ExclusiveMinimum=true
 	// +kubebuilder:validation:Maximum=1000000000

@@ -44,6 +44,12 @@ type RoundSpec struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=57
 	JobName string `json:"jobName"`
+
+	// Number is the auction's place in the job's chain, from 1.
+	// +kubebuilder:default=1
+	// +kubebuilder:validation:Minimum=1
+	// +optional
+	Number int32 `json:"number,omitempty"`
 }
 
 // RoundStatus shows an auction's progress and result.
@@ -53,6 +59,10 @@ type RoundStatus struct {
 	// ClosesAt is the deadline, if there is one.
 	// +optional
 	ClosesAt *metav1.Time `json:"closesAt,omitempty"`
+
+	// FromRound is the first round under the auction's contracts.
+	// +optional
+	FromRound int32 `json:"fromRound,omitempty"`
 
 	// Bids counts the bids that are entered.
 	// +optional
@@ -70,7 +80,7 @@ type RoundStatus struct {
 	// +optional
 	WinnerCount int32 `json:"winnerCount,omitempty"`
 
-	// Price is the pay per unit of score.
+	// Price is a Threshold auction's pay per unit of score.
 	// +optional
 	Price float64 `json:"price,omitempty"`
 

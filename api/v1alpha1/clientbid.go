@@ -99,13 +99,20 @@ type Terms struct {
 	// Cost is the least that the client accepts.
 	Cost Amount `json:"cost"`
 
-	// Epsilon bounds everything that the data releases in the job.
-	Epsilon Epsilon `json:"epsilon"`
+	// Epsilon bounds everything that the data releases in the job. Only a vertical bid has none.
+	// +optional
+	Epsilon Epsilon `json:"epsilon,omitempty"`
 
 	// Samples is the declared number of records. The true count is never revealed.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=1000000000
-	Samples int32 `json:"samples"`
+	// +optional
+	Samples int32 `json:"samples,omitempty"`
+
+	// Attributes give the other values that the job scores.
+	// +kubebuilder:validation:MaxProperties=16
+	// +optional
+	Attributes map[string]float64 `json:"attributes,omitempty"`
 
 	// Offers are binding: the job may accept one of them.
 	// +kubebuilder:validation:MaxItems=16
@@ -127,7 +134,7 @@ type Offer struct {
 type BidStatus struct {
 	Summary `json:",inline"`
 
-	// Contract is what the bid won.
+	// Contract is what the bid last won.
 	// +optional
 	Contract *Contract `json:"contract,omitempty"`
 
@@ -159,10 +166,11 @@ type Ledger struct {
 	// RoundsDelivered counts the client's accepted updates.
 	RoundsDelivered int32 `json:"roundsDelivered"`
 
-	// Paid is what those updates have earned.
+	// Paid is what those updates have earned, with any settlement for an early end.
 	Paid float64 `json:"paid"`
 
-	// EpsilonSpent is the privacy loss of those updates, rounded up.
+	// EpsilonSpent is the privacy loss of the noisy row count and of every update that the worker
+	// released, paid or not, rounded up.
 	EpsilonSpent float64 `json:"epsilonSpent"`
 
 	// Delta is the δ that goes with it.

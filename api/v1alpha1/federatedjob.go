@@ -35,7 +35,7 @@ type FederatedJobList struct {
 	Items           []FederatedJob `json:"items"`
 }
 
-// JobSpec is what bidders consent to, so only pod and storage.retentionPolicy can change.
+// JobSpec is what bidders consent to, so only suspend, pod and storage.retentionPolicy can change.
 // +kubebuilder:validation:XValidation:rule="self.seed == oldSelf.seed",message="is immutable",fieldPath=".seed"
 // +kubebuilder:validation:XValidation:rule="self.budget == oldSelf.budget",message="is immutable",fieldPath=".budget"
 // +kubebuilder:validation:XValidation:rule="has(self.currency) == has(oldSelf.currency) && (!has(self.currency) || self.currency == oldSelf.currency)",message="is immutable",fieldPath=".currency"
@@ -51,7 +51,16 @@ type FederatedJobList struct {
 // +kubebuilder:validation:XValidation:rule="has(self.simulation) || has(self.auction.maxPayment)",message="is required: only a simulation may leave it out",fieldPath=".auction.maxPayment",reason=FieldValueRequired
 // +kubebuilder:validation:XValidation:rule="!has(self.simulation) || !(has(self.auction.minBids) || has(self.auction.expectedBids) || has(self.auction.biddingWindow) || has(self.auction.closesAt) || has(self.auction.bidderNamespaces))",message="a simulation takes no bids, so leave out minBids, expectedBids, biddingWindow, closesAt and bidderNamespaces",fieldPath=".auction"
 // +kubebuilder:validation:XValidation:rule="has(self.simulation) || !(has(self.auction.bidderNamespaces) || self.auction.score.form == 'FLRNDP') || (has(self.auction.score.attributes) && self.auction.score.attributes.exists(a, a.name == 'samples' && has(a.max)))",message="must give samples a max when the job admits other namespaces or uses the FLRNDP form",fieldPath=".auction.score.attributes"
+// +kubebuilder:validation:XValidation:rule="!has(self.auction.bidderNamespaces) || !has(self.auction.score.attributes) || self.auction.score.attributes.all(a, a.name == 'epsilon' || has(a.max))",message="each needs a max when the job admits other namespaces, or one typo wins everything",fieldPath=".auction.score.attributes"
+// +kubebuilder:validation:XValidation:rule="!has(self.negotiation) || self.auction.mechanism == 'Threshold' || has(self.negotiation.valuePerScore)",message="is required with FirstScore and SecondScore",fieldPath=".negotiation.valuePerScore",reason=FieldValueRequired
+// +kubebuilder:validation:XValidation:rule="!has(self.auction.everyRounds) || (self.auction.everyRounds < self.training.rounds && self.training.rounds <= 100 * self.auction.everyRounds)",message="must be below training.rounds, and give at most 100 auctions",fieldPath=".auction.everyRounds"
+// +kubebuilder:validation:XValidation:rule="!has(self.auction.everyRounds) || !has(self.simulation) || self.simulation.clients * self.training.rounds <= 100000 * self.auction.everyRounds",message="gives too many auctions: simulated clients × auctions must not pass 100,000",fieldPath=".auction.everyRounds"
 type JobSpec struct {
+	// Suspend frees the job's pods and holds its auction open. Unset, the job carries on from its
+	// last round.
+	// +optional
+	Suspend bool `json:"suspend,omitempty"`
+
 	// Seed fixes the initial model, the splits, ties and the simulated market with its noise. It
 	// never determines the noise or the batches of a real bid.
 	// +kubebuilder:default=0
@@ -154,11 +163,13 @@ type Simulation struct {
 	// Epsilon is the range from which each client draws its ε.
 	// +kubebuilder:default={min:3,max:10}
 	// +kubebuilder:validation:XValidation:rule="self.min >= 0.01",message="must be at least 0.01",fieldPath=".min"
+	// +kubebuilder:validation:XValidation:rule="self.max <= 1000.0",message="must be at most 1000",fieldPath=".max"
 	// +optional
 	Epsilon Range `json:"epsilon,omitzero"`
 
 	// CostFactor is the range of θ, where a client's cost is θ × (samples + ε).
 	// +kubebuilder:default={min:0.5,max:1}
+	// +kubebuilder:validation:XValidation:rule="self.max <= 1000.0",message="must be at most 1000",fieldPath=".max"
 	// +optional
 	CostFactor *Range `json:"costFactor,omitempty"`
 
@@ -168,6 +179,18 @@ type Simulation struct {
 	// +kubebuilder:validation:Maximum=1
 	// +optional
 	OfferProbability *float64 `json:"offerProbability,omitempty"`
+
+	// Attributes give the range of each named attribute that the score uses.
+	// +kubebuilder:validation:MaxProperties=16
+	// +optional
+	Attributes map[string]Range `json:"attributes,omitempty"`
+
+	// Strategy is how clients bid: Truthful, their cost, or Equilibrium, the bid of SecMDGM's
+	// equilibrium, which needs FirstScore with one winner and public weights.
+	// +kubebuilder:default=Truthful
+	// +kubebuilder:validation:Enum=Truthful;Equilibrium
+	// +optional
+	Strategy string `json:"strategy,omitempty"`
 
 	// MaxPods is the most pods that the winners share on a cluster.
 	// +kubebuilder:default=10
@@ -183,7 +206,7 @@ type Range struct {
 	// +kubebuilder:validation:Minimum=0
 	Min float64 `json:"min"`
 
-	// +kubebuilder:validation:Maximum=1000
+	// +kubebuilder:validation:Maximum=1000000000
 	Max float64 `json:"max"`
 }
 
@@ -207,9 +230,31 @@ type JobStatus struct {
 	// +optional
 	Metrics *Metrics `json:"metrics,omitempty"`
 
+	// Troubled names up to 20 clients that are not delivering, with the cause.
+	// +kubebuilder:validation:MaxItems=20
+	// +listType=atomic
+	// +optional
+	Troubled []TroubledClient `json:"troubled,omitempty"`
+
 	// ClaimName is the volume that holds the model and the report.
 	// +optional
 	ClaimName string `json:"claimName,omitempty"`
+}
+
+// MaxTroubled bounds the clients that a job's status names.
+const MaxTroubled = 20
+
+// TroubledClient is a winner that is not delivering. Its own bid has the details.
+type TroubledClient struct {
+	// Client is the bid's name.
+	Client string `json:"client"`
+
+	// Namespace is the bid's namespace.
+	Namespace string `json:"namespace"`
+
+	// Cause is Slow, Unschedulable, VolumeMissing, ImagePull, OutOfMemory, BadData, Crashing,
+	// Starting, NoPod, MalformedUpdate, Dropped or Withdrawn.
+	Cause string `json:"cause"`
 }
 
 // Metrics measure a model.

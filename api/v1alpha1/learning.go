@@ -63,6 +63,24 @@ type Training struct {
 	// +kubebuilder:validation:Maximum=1000
 	// +optional
 	LearningRate float64 `json:"learningRate,omitempty"`
+
+	// RoundTimeout is how long a round on a cluster waits for its last client.
+	// +kubebuilder:default="10m"
+	// +optional
+	RoundTimeout Duration `json:"roundTimeout,omitempty"`
+
+	// Quorum is the share of clients that a round needs at its deadline. It is 0.5 unless given, or
+	// 1 for a simulation, whose result should not depend on timing.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:ExclusiveMinimum=true
+	// +kubebuilder:validation:Maximum=1
+	// +optional
+	Quorum float64 `json:"quorum,omitempty"`
+
+	// QuorumTimeout is how much longer a round waits for its quorum before the job fails.
+	// +kubebuilder:default="1h"
+	// +optional
+	QuorumTimeout Duration `json:"quorumTimeout,omitempty"`
 }
 
 // Privacy sets the parts of the guarantee that all clients share.

@@ -20,6 +20,7 @@ const (
 	JobStarting  State = "Starting"
 	JobBidding   State = "Bidding"
 	JobTraining  State = "Training"
+	JobSuspended State = "Suspended"
 	JobSucceeded State = "Succeeded"
 	JobFailed    State = "Failed"
 )
@@ -31,6 +32,7 @@ const (
 	BidRefused   State = "Refused"
 	BidLost      State = "Lost"
 	BidTraining  State = "Training"
+	BidDropped   State = "Dropped"
 	BidCompleted State = "Completed"
 	BidEnded     State = "Ended"
 )
@@ -76,6 +78,8 @@ const (
 	LabelJobUID = "fedauction.dev/job-uid"
 	// LabelBid holds the name of the bid that a worker serves.
 	LabelBid = "fedauction.dev/bid"
+	// LabelBidUID holds the UID of the bid that a receipt is for.
+	LabelBidUID = "fedauction.dev/bid-uid"
 	// LabelComponent says what part of a job an object belongs to.
 	LabelComponent = "app.kubernetes.io/component"
 )

@@ -1,6 +1,8 @@
 package v1alpha1
 
 import (
+	"time"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 )
@@ -15,6 +17,17 @@ type Amount float64
 // +kubebuilder:validation:Minimum=0.01
 // +kubebuilder:validation:Maximum=1000
 type Epsilon float64
+
+// Duration is a length of time such as 90s, 10m or 72h.
+// +kubebuilder:validation:MaxLength=32
+// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){1,4}$') && duration(self) > duration('0s')",message="must be a positive duration in h, m and s, such as 90s, 10m or 72h"
+type Duration string
+
+// Value returns the duration, or 0 if it is not set.
+func (d Duration) Value() time.Duration {
+	value, _ := time.ParseDuration(string(d)) // The schema admits nothing that this refuses.
+	return value
+}
 
 // DataSource says where records are. Give one of builtin, path and url.
 // +kubebuilder:validation:XValidation:rule="[has(self.builtin), has(self.path), has(self.url)].exists_one(given, given)",message="give exactly one of builtin, path and url"
@@ -151,7 +164,7 @@ type Storage struct {
 	// +optional
 	StorageClassName *string `json:"storageClassName,omitempty"`
 
-	// Size is 1Gi unless given. The volume holds up to three copies of the model.
+	// Size is 1Gi unless given. The volume holds up to four copies of the model.
 	// +optional
 	Size *Quantity `json:"size,omitempty"`
 }

@@ -64,9 +64,9 @@ rules:
   - fedauction.dev
   resources:
   - auctionrounds
-  - clientbids
   verbs:
   - create
+  - delete
   - get
   - list
   - watch
@@ -80,6 +80,15 @@ rules:
   - federatedjobs/status
   verbs:
   - update
+- apiGroups:
+  - fedauction.dev
+  resources:
+  - clientbids
+  verbs:
+  - create
+  - get
+  - list
+  - watch
 - apiGroups:
   - fedauction.dev
   resources:
@@ -111,6 +120,7 @@ rules:
   - delete
   - get
   - list
+  - update
   - watch
 - apiGroups:
   - coordination.k8s.io

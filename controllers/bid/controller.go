@@ -9,7 +9,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -25,8 +24,6 @@ import (
 	"github.com/fedauction/fedauction/controllers/record"
 	"github.com/fedauction/fedauction/controllers/round"
 	"github.com/fedauction/fedauction/controllers/status"
-	"github.com/fedauction/fedauction/internal/market"
-	"github.com/fedauction/fedauction/internal/tender"
 	"github.com/fedauction/fedauction/workers/identity"
 	"github.com/fedauction/fedauction/workers/protocol"
 )
@@ -41,41 +38,31 @@ type Reconciler struct {
 	Board   *board.Board
 	Pods    pods.Runner
 	Status  status.Writer
-	Scorer  *market.Scorer
+	Gate    round.Gate
 }
 
 // SetupWithManager starts the controller with the manager.
 func (r *Reconciler) SetupWithManager(manager ctrl.Manager) error {
-	bidsWhere := func(where func(client.Object) client.ListOption) handler.EventHandler {
-		return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []reconcile.Request {
-			var bids v1alpha1.ClientBidList
-			if err := r.Client.List(ctx, &bids, where(object), client.UnsafeDisableDeepCopy); err != nil {
-				ctrl.LoggerFrom(ctx).Error(err, "Listing bids")
-			}
-			requests := make([]reconcile.Request, len(bids.Items))
-			for i := range bids.Items {
-				requests[i].NamespacedName = client.ObjectKeyFromObject(&bids.Items[i])
-			}
-			return requests
-		})
-	}
+	ofJob := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []reconcile.Request {
+		return child.Requests(ctx, r.Client, &v1alpha1.ClientBidList{}, child.OfJob(child.JobOf(object)))
+	})
+	inNamespace := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, namespace client.Object) []reconcile.Request {
+		return child.Requests(ctx, r.Client, &v1alpha1.ClientBidList{}, client.InNamespace(namespace.GetName()))
+	})
+	labelled := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) []reconcile.Request {
+		if name := object.GetLabels()[v1alpha1.LabelBid]; name != "" {
+			return []reconcile.Request{{NamespacedName: types.NamespacedName{Namespace: object.GetNamespace(), Name: name}}}
+		}
+		return nil
+	})
 	return ctrl.NewControllerManagedBy(manager).
 		For(&v1alpha1.ClientBid{}).
 		Owns(&appsv1.StatefulSet{}).
-		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, pod client.Object) []reconcile.Request {
-			if name := pod.GetLabels()[v1alpha1.LabelBid]; name != "" {
-				return []reconcile.Request{{NamespacedName: types.NamespacedName{Namespace: pod.GetNamespace(), Name: name}}}
-			}
-			return nil
-		})).
-		Watches(&v1alpha1.FederatedJob{},
-			bidsWhere(func(job client.Object) client.ListOption { return child.OfJob(client.ObjectKeyFromObject(job)) }),
-			builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		Watches(&corev1.Secret{},
-			bidsWhere(func(secret client.Object) client.ListOption { return child.OfJob(child.JobOf(secret)) })).
-		Watches(&corev1.Namespace{},
-			bidsWhere(func(namespace client.Object) client.ListOption { return client.InNamespace(namespace.GetName()) }),
-			builder.WithPredicates(predicate.LabelChangedPredicate{})).
+		Watches(&corev1.Pod{}, labelled).
+		Watches(&corev1.ConfigMap{}, labelled).
+		Watches(&v1alpha1.FederatedJob{}, ofJob, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&corev1.Secret{}, ofJob, builder.WithPredicates(child.Is(record.Decision))).
+		Watches(&corev1.Namespace{}, inNamespace, builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		WatchesRawSource(&r.Board.Bids).
 		Complete(r)
 }
@@ -104,53 +91,27 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	if known {
 		err = errors.Join(err, r.Status.Write(ctx, before, bid, &bid.Status.Summary, verdict.Hindered(err), seen.simulated))
 	}
+	if err == nil && seen.worker.Message != "" {
+		return ctrl.Result{RequeueAfter: pods.RepairInterval}, nil
+	}
 	return ctrl.Result{}, err
-}
-
-func (r *Reconciler) observe(ctx context.Context, bid *v1alpha1.ClientBid) (observation, error) {
-	seen := observation{bid: bid}
-	job, err := child.LiveJob(ctx, r.Client, bid.Job())
-	if job == nil {
-		return seen, err
-	}
-	// The board comes first: a job leaves it only after its end is on record.
-	view := r.Board.View(job.UID)
-	records, err := r.Records.Load(ctx, job)
-	if err != nil {
-		return seen, err
-	}
-	simulated := job.Spec.Simulation != nil && metav1.IsControlledBy(bid, job)
-	if records.Award != nil {
-		seen.outcome = records.Award.Outcome(tender.ID(bid))
-		seen.entered = simulated || seen.outcome.UID == bid.UID
-	}
-	// A contract stands even if its namespace stops being invited.
-	if !seen.entered {
-		if invited, err := child.Invites(ctx, r.Client, job, bid.Namespace); !invited {
-			return observation{bid: bid}, err
-		}
-	}
-	seen.job, seen.view, seen.records, seen.simulated = job, view, records, simulated
-	if records.Tender != nil && !simulated && !seen.entered && (records.Award != nil || job.Spec.Simulation != nil) {
-		seen.fault = round.Admit(records.Tender, r.Scorer, bid)
-	}
-	return seen, nil
 }
 
 // workerOf describes a winner's worker. All that it mounts comes from the bid, and its image from
 // the operator: nothing in a job reaches into the bidder's namespace.
 func workerOf(seen observation) *pods.Workload {
-	bid, job, data := seen.bid, seen.job, *seen.outcome.Data
+	bid, job, id := seen.bid, seen.job, seen.contract.Client
+	data := *seen.standing.Entries[id].Data
 	labels := child.Labels(job, child.Worker)
-	labels[v1alpha1.LabelBid] = bid.Name
+	labels[v1alpha1.LabelBid], labels[v1alpha1.LabelBidUID] = bid.Name, string(bid.UID)
 	worker := &pods.Workload{
-		NamespacedName: types.NamespacedName{Namespace: bid.Namespace, Name: child.Name(child.Worker, bid.Name, bid.UID, job.UID)},
+		NamespacedName: child.WorkerName(job, id, bid.UID),
 		Labels:         labels, Owners: child.OwnedBy(bid, v1alpha1.KindBid),
 		Options: bid.Spec.Pod, Replicas: 1, Claims: pods.Claims(data), Volume: &pods.Volume{Storage: bid.Spec.Storage},
-		Peer: identity.Peer{Role: identity.Worker, Name: tender.ID(bid).String()},
+		Peer: identity.Peer{Role: identity.Worker, Name: id.String()},
 		Config: protocol.Config{Worker: &protocol.WorkerConfig{
 			Address: pods.Address(job), Data: pods.Source(data, job.Spec.Seed),
-			Client: &protocol.ClientConfig{Plan: seen.records.Tender.Plan, Contract: *seen.outcome.Contract},
+			Client: &protocol.ClientConfig{Plan: seen.records.Tender.Plan, Contract: *seen.contract, Pact: seen.records.Pact(id)},
 		}},
 	}
 	if bid.Namespace == job.Namespace && slices.Contains(pods.Claims(pods.JobData(job)...), data.ClaimName) {

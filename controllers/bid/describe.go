@@ -4,108 +4,139 @@ import (
 	"math"
 
 	"github.com/fedauction/fedauction/api/v1alpha1"
-	"github.com/fedauction/fedauction/controllers/board"
 	"github.com/fedauction/fedauction/controllers/pods"
-	"github.com/fedauction/fedauction/controllers/record"
 	"github.com/fedauction/fedauction/controllers/status"
+	"github.com/fedauction/fedauction/internal/market"
+	"github.com/fedauction/fedauction/internal/report"
+	"github.com/fedauction/fedauction/internal/tender"
+	"github.com/fedauction/fedauction/workers/protocol"
 )
-
-// observation is all that is known of a bid.
-type observation struct {
-	bid *v1alpha1.ClientBid
-	// job is nil if it does not exist or has not invited the bidder, who cannot tell which.
-	job       *v1alpha1.FederatedJob
-	records   record.Set
-	view      board.View
-	simulated bool
-	// entered is set if this very bid was in the auction when it closed.
-	entered bool
-	outcome record.Outcome
-	// fault is what is wrong with a bid that no open auction is checking.
-	fault  error
-	worker pods.Health
-}
-
-func (o observation) needsWorker() bool {
-	return o.entered && o.outcome.Contract != nil && !o.simulated && o.records.End == nil
-}
 
 // describe fills in a bid's contract and ledger and returns the verdict on it. There is none while
 // the round's controller has yet to look at the bid.
 func describe(seen observation, shown *v1alpha1.BidStatus) (verdict status.Verdict, known bool) {
-	switch records := seen.records; {
-	case seen.entered && seen.outcome.Contract != nil:
+	if seen.contract != nil {
 		return describeContract(seen, shown), true
-	case seen.job == nil && shown.State == v1alpha1.BidCompleted:
-		return status.Done(v1alpha1.BidCompleted, "Completed", "the job was completed, and has since been deleted"), true
-	case seen.job == nil && shown.Contract != nil:
-		return status.Stalled(v1alpha1.BidEnded, "JobDeleted", "job %s was deleted; the ledger is as last seen", seen.bid.Job()), true
+	}
+	// What an earlier job of the name paid stays on show until the bid enters another.
+	settling := shown.Contract != nil && seen.receipt == nil
+	if seen.receipt != nil {
+		show(shown, seen.receipt.Contract, seen.receipt.Client)
+	}
+	switch {
+	case seen.job == nil && seen.receipt != nil:
+		return closed(seen.receipt.Outcome, seen.receipt.Client), true
+	case seen.job == nil && settling:
+		return status.Working(v1alpha1.BidEnded, "Settling", "job %s was deleted, and its receipt is to come", seen.bid.Job()), true
 	case seen.job == nil:
 		return status.Working(v1alpha1.BidWaiting, "NotInvited", "job %s does not exist, or has not invited this namespace", seen.bid.Job()), true
 	case seen.fault != nil:
 		return refused(seen.fault.Error()), true
-	case seen.outcome.Refusal != "" && (seen.entered || seen.outcome.UID == ""):
-		return refused(seen.outcome.Refusal), true
-	case seen.entered:
-		return status.Done(v1alpha1.BidLost, "Lost", "the bid did not win; its data was not used"), true
-	case records.Award != nil:
-		return status.Stalled(v1alpha1.BidRefused, "AuctionClosed", "the auction closed without this bid"), true
-	case records.End != nil:
+	case seen.standing != nil:
+		verdict = describeLoser(seen)
+	case seen.records.End != nil:
 		return status.Stalled(v1alpha1.BidEnded, "JobFailed", "the job failed before its auction cleared"), true
-	case records.Tender == nil:
+	case seen.records.Tender == nil || seen.simulated:
 		return status.Working(v1alpha1.BidWaiting, "AuctionNotOpen", "the job's auction is not open yet"), true
-	}
-	admission := seen.view.Admissions[seen.bid.UID]
-	if admission.Generation != seen.bid.Generation {
-		return status.Verdict{}, false
-	}
-	if admission.Refusal != "" {
-		return refused(admission.Refusal), true
-	}
-	// What an earlier job of this name paid stays on show until the bid enters another auction.
-	shown.Contract, shown.Ledger = nil, nil
-	if terms := seen.bid.Spec.Terms; terms != nil {
-		if err := seen.records.Tender.Invitation.Check(terms); err != nil {
-			return refused("spec.terms." + err.Error()), true
+	default:
+		admission := seen.view.Admissions[seen.bid.UID]
+		if admission.Generation != seen.bid.Generation {
+			return status.Verdict{}, false
 		}
+		verdict = describeEntry(seen, admission.Refusal)
 	}
-	return status.Working(v1alpha1.BidEntered, "Entered", "the bid counts, and is waiting for the auction to close"), true
+	if verdict.State != v1alpha1.BidRefused {
+		shown.Contract, shown.Ledger = nil, nil
+	}
+	return verdict, true
 }
 
 func refused(reason string) status.Verdict {
 	return status.Stalled(v1alpha1.BidRefused, "Refused", "%s", reason)
 }
 
+// describeEntry is for a bid in a job's first auction, while that is open.
+func describeEntry(seen observation, refusal string) status.Verdict {
+	if refusal != "" {
+		return refused(refusal)
+	}
+	if terms := seen.bid.Spec.Terms; terms != nil {
+		if err := seen.records.Tender.Invitation.Check(terms); err != nil {
+			return refused("spec.terms." + err.Error())
+		}
+	}
+	return status.Working(v1alpha1.BidEntered, "Entered", "the bid counts, and is waiting for the auction to close")
+}
+
+// describeLoser is for a bid without a contract, once an auction has cleared.
+func describeLoser(seen observation) status.Verdict {
+	id, over := tender.ID(seen.bid), seen.records.End != nil
+	_, known := seen.standing.Entries[id]
+	switch refusal := seen.standing.Refusals[id]; {
+	case refusal != "" && (seen.entered || !known):
+		return refused(refusal)
+	case seen.auctionsRemain():
+		return status.Working(v1alpha1.BidEntered, "Entered", "the bid has not won yet, and is waiting for the job's next auction")
+	case !seen.entered:
+		return status.Stalled(v1alpha1.BidRefused, "AuctionClosed", "the auction closed without this bid")
+	case over:
+		return status.Done(v1alpha1.BidLost, "Lost", "the bid did not win; its data was not used")
+	}
+	return status.Done(v1alpha1.BidLost, "Lost", "the bid did not win; until the job ends it may still replace a winner that is dropped")
+}
+
 func describeContract(seen observation, shown *v1alpha1.BidStatus) status.Verdict {
-	contract, plan, end := *seen.outcome.Contract, seen.records.Tender.Plan, seen.records.End
-	progress := seen.view.Progress
-	if end != nil {
-		progress = end.Progress
+	roster, id := seen.standing.Roster, seen.contract.Client
+	progress := seen.records.Progress(seen.view.Progress)
+	account := roster.Account(progress, id)
+	statement, err := roster.Statement(account)
+	if err != nil {
+		return status.Stalled(v1alpha1.StateBlocked, "NoNoiseLevel", "%v", err)
 	}
-	// After a restart the ledger stays as it was until the aggregator has answered.
-	if wanted := status.Contract(contract); progress != nil || shown.Ledger == nil || shown.Contract == nil || *shown.Contract != wanted {
-		delivered := 0
-		if progress != nil {
-			delivered = progress.Delivered[seen.outcome.Position]
-		}
-		account, err := plan.Account(contract, delivered)
-		if err != nil {
-			return status.Stalled(v1alpha1.StateBlocked, "NoNoiseLevel", "%v", err)
-		}
-		shown.Contract, shown.Ledger = &wanted, &v1alpha1.Ledger{
-			RoundsDelivered: int32(delivered), Paid: account.Paid.Float(),
-			EpsilonSpent: min(math.Ceil(account.EpsilonSpent*1e4)/1e4, contract.AgreedEpsilon), Delta: account.Delta,
-			NoiseMultiplier: account.NoiseMultiplier, SamplingRate: account.SamplingRate,
-		}
-	}
-	switch ledger := shown.Ledger; {
-	case end != nil:
-		return status.Done(v1alpha1.BidCompleted, "Completed", "delivered %d rounds, earned %s and spent ε = %g",
-			ledger.RoundsDelivered, contract.Earned(int(ledger.RoundsDelivered), plan.Rounds), ledger.EpsilonSpent)
-	case seen.worker.BadData:
-		return status.Stalled(v1alpha1.StateBlocked, "BadData", "%s", seen.worker.Message)
+	show(shown, seen.contract.Contract, statement)
+
+	switch drop, dropped := seen.standing.Drops[id]; {
+	case dropped:
+		return status.Stalled(v1alpha1.BidDropped, "Dropped", "the bid won and was replaced, because %s", drop.Detail())
+	case seen.records.End != nil && progress != nil:
+		return closed(progress.Outcome, statement)
+	case seen.records.End != nil:
+		return closed(protocol.Failed, statement)
+	case roster.InForce(id) == nil:
+		return status.Working(v1alpha1.BidEntered, "Outbid", "the bid lost the job's last auction, and keeps what it has earned")
+	case seen.job.Spec.Suspend:
+		return status.Working(v1alpha1.BidWaiting, "JobSuspended", "the job is suspended")
+	case seen.worker.Cause == pods.BadData:
+		return status.Stalled(v1alpha1.StateBlocked, pods.BadData, "%s", seen.worker.Message)
 	case seen.worker.Message != "":
-		return status.Working(v1alpha1.BidTraining, "WaitingForWorker", "the bid won; %s", seen.worker.Message)
+		return status.Working(v1alpha1.BidTraining, seen.worker.Cause, "the bid won; %s", seen.worker.Message)
+	case account.Absent:
+		return status.Working(v1alpha1.BidTraining, "Slow", "the worker missed the deadline of round %d, which is unpaid", progress.Latest.Round)
+	case account.Refused:
+		return status.Working(v1alpha1.BidTraining, "MalformedUpdate", "the update for round %d was not finite or too large, and is unpaid", progress.Latest.Round)
 	}
-	return status.Working(v1alpha1.BidTraining, "Training", "the bid won, and has delivered %d of %d rounds", shown.Ledger.RoundsDelivered, plan.Rounds)
+	return status.Working(v1alpha1.BidTraining, "Training", "the bid won, and has delivered %d of %d rounds", statement.RoundsDelivered, roster.Plan.Rounds)
+}
+
+func show(shown *v1alpha1.BidStatus, contract market.Contract, statement report.Client) {
+	shown.Contract, shown.Ledger = new(status.Contract(contract)), &v1alpha1.Ledger{
+		RoundsDelivered: int32(statement.RoundsDelivered), Paid: statement.Paid.Float(),
+		EpsilonSpent: min(roundUp(statement.EpsilonSpent), contract.AgreedEpsilon), Delta: statement.Delta,
+		NoiseMultiplier: statement.NoiseMultiplier, SamplingRate: statement.SamplingRate,
+	}
+}
+
+func roundUp(epsilon float64) float64 { return math.Ceil(epsilon*1e4) / 1e4 }
+
+// closed is the verdict on a client's contract in a job that is over, however it ended: the books
+// are settled.
+func closed(outcome protocol.Outcome, s report.Client) status.Verdict {
+	const account = "delivered %d rounds, earned %s and spent ε = %.4g"
+	switch outcome {
+	case protocol.Succeeded:
+		return status.Done(v1alpha1.BidCompleted, "Completed", account, s.RoundsDelivered, s.Paid, s.EpsilonSpent)
+	case protocol.Ended:
+		return status.Done(v1alpha1.BidEnded, "JobDeleted", "the job was deleted; "+account, s.RoundsDelivered, s.Paid, s.EpsilonSpent)
+	}
+	return status.Done(v1alpha1.BidEnded, "JobFailed", "the job failed; "+account, s.RoundsDelivered, s.Paid, s.EpsilonSpent)
 }

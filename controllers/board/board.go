@@ -16,15 +16,23 @@ import (
 
 // View is what is known of one job. Its parts are replaced and never changed.
 type View struct {
-	// Survey and Progress come from the aggregator, and Problem says why it last did not answer.
-	Survey   *protocol.Survey
-	Progress *protocol.Progress
-	Problem  string
+	Aggregator
 
 	// Admissions and Bidding come from the round's controller while the auction is open.
 	Admissions map[types.UID]Admission
 	Bidding    string
 }
+
+// Aggregator is what a job's aggregator last said.
+type Aggregator struct {
+	Survey   *protocol.Survey
+	Progress *protocol.Progress
+	// Problem says why it last did not answer.
+	Problem string
+}
+
+// ForgetAggregator is for when the aggregator is stopped.
+func (v *View) ForgetAggregator() { v.Aggregator = Aggregator{} }
 
 // Admission is the standing of one generation of a bid in an open auction.
 type Admission struct {

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/fedauction/fedauction/api/v1alpha1"
+	"github.com/fedauction/fedauction/internal/market"
 )
 
 // The components of a job.
@@ -23,6 +24,7 @@ const (
 	Worker     = "worker"
 	Invitation = "invitation"
 	Reader     = "reader"
+	Receipt    = "receipt"
 )
 
 // Ours labels every child. The operator caches only objects that carry it.
@@ -51,8 +53,13 @@ func Name(component, parent string, uids ...types.UID) string {
 // AggregatorName names a job's aggregator, with its Service and volume.
 func AggregatorName(job *v1alpha1.FederatedJob) string { return Name(Aggregator, job.Name, job.UID) }
 
-// RoundName names a job's AuctionRound.
-func RoundName(job string) string { return job + "-1" }
+// WorkerName names the worker of a bid in a job, with its volume.
+func WorkerName(job *v1alpha1.FederatedJob, bid market.ID, bidUID types.UID) types.NamespacedName {
+	return types.NamespacedName{Namespace: bid.Namespace, Name: Name(Worker, bid.Name, bidUID, job.UID)}
+}
+
+// RoundName names one of a job's AuctionRounds.
+func RoundName(job string, number int) string { return fmt.Sprint(job, "-", number) }
 
 // OwnedBy returns the owner references of a child that goes when its parent does.
 func OwnedBy(parent metav1.Object, kind string) []metav1.OwnerReference {
@@ -67,10 +74,16 @@ func OfJob(job types.NamespacedName) client.MatchingFields {
 	return client.MatchingFields{JobIndex: job.String()}
 }
 
-// JobOf returns the job that a bid names, or that a child is labelled with.
+// JobOf returns a job's own name, the job that a bid or round names, or the job that a child is
+// labelled with.
 func JobOf(object client.Object) types.NamespacedName {
-	if bid, ok := object.(*v1alpha1.ClientBid); ok {
-		return bid.Job()
+	switch object := object.(type) {
+	case *v1alpha1.FederatedJob:
+		return client.ObjectKeyFromObject(object)
+	case *v1alpha1.ClientBid:
+		return object.Job()
+	case *v1alpha1.AuctionRound:
+		return types.NamespacedName{Namespace: object.Namespace, Name: object.Spec.JobName}
 	}
 	set := object.GetLabels()
 	return types.NamespacedName{Namespace: set[v1alpha1.LabelJobNamespace], Name: set[v1alpha1.LabelJob]}

@@ -13,10 +13,12 @@ import (
 
 	"github.com/fedauction/fedauction/api/v1alpha1"
 	"github.com/fedauction/fedauction/controllers/child"
+	"github.com/fedauction/fedauction/controllers/record"
 	"github.com/fedauction/fedauction/internal/tender"
 )
 
 // +kubebuilder:rbac:groups="",resources=configmaps,verbs=get;list;watch;create;update;delete
+// +kubebuilder:rbac:groups=fedauction.dev,resources=auctionrounds,verbs=delete
 
 const (
 	// bidsPerPass bounds the simulated bids made in one pass, so that a large job does not hold a
@@ -27,36 +29,52 @@ const (
 	invitationRetry  = 30 * time.Second
 )
 
-// openAuction makes the bids of a simulation or invites real ones, and opens the AuctionRound.
-func (r *Reconciler) openAuction(ctx context.Context, job *v1alpha1.FederatedJob, t *tender.Tender) (again time.Duration, err error) {
-	if job.Spec.Simulation == nil {
+// holdAuctions invites bids while an auction can take them, or makes those of a simulation, and
+// gives each call its AuctionRound.
+func (r *Reconciler) holdAuctions(ctx context.Context, job *v1alpha1.FederatedJob, records record.Set) (again time.Duration, err error) {
+	switch t, first := records.Tender, len(records.Awards) == 0; {
+	case !t.Plan.Simulated && (first || t.Plan.EveryRounds > 0):
 		again, err = r.invite(ctx, job, t.Invitation)
-	} else if again, err = r.simulateBids(ctx, job, t); again > 0 {
+	case t.Plan.Simulated && first:
+		if again, err = r.simulateBids(ctx, job, t); again > 0 {
+			return again, err
+		}
+	}
+	if err != nil || records.Open() == 0 {
 		return again, err
 	}
-	if err != nil {
-		return 0, err
-	}
 	round := &v1alpha1.AuctionRound{
-		ObjectMeta: metav1.ObjectMeta{Namespace: job.Namespace, Name: child.RoundName(job.Name)},
-		Spec:       v1alpha1.RoundSpec{JobName: job.Name},
+		ObjectMeta: metav1.ObjectMeta{Namespace: job.Namespace, Name: child.RoundName(job.Name, records.Open())},
+		Spec:       v1alpha1.RoundSpec{JobName: job.Name, Number: int32(records.Open())},
 	}
-	found, err := r.owns(ctx, job, round, new(v1alpha1.AuctionRound))
-	if err == nil && !found {
-		err = r.create(ctx, job, round, "auction")
+	// An impostor under the name would keep the auction from clearing, so it is removed.
+	var found v1alpha1.AuctionRound
+	switch err := r.Client.Get(ctx, client.ObjectKeyFromObject(round), &found); {
+	case apierrors.IsNotFound(err):
+		return again, r.create(ctx, job, round, "auction")
+	case err == nil && (found.Spec != round.Spec || !metav1.IsControlledBy(&found, job)):
+		return cacheDelay, client.IgnoreNotFound(r.Client.Delete(ctx, &found, client.Preconditions{UID: &found.UID}))
+	default:
+		return again, err
 	}
-	return again, err
 }
 
 func (r *Reconciler) simulateBids(ctx context.Context, job *v1alpha1.FederatedJob, t *tender.Tender) (time.Duration, error) {
+	bids, err := t.SimulatedBids(job)
+	if err != nil {
+		return 0, err
+	}
 	var missing []*v1alpha1.ClientBid
-	for _, bid := range t.SimulatedBids(job) {
-		found, err := r.owns(ctx, job, bid, new(v1alpha1.ClientBid))
-		if err != nil {
+	for _, bid := range bids {
+		var found v1alpha1.ClientBid
+		switch err := r.Client.Get(ctx, client.ObjectKeyFromObject(bid), &found, client.UnsafeDisableDeepCopy); {
+		case client.IgnoreNotFound(err) != nil:
 			return 0, err
-		}
-		if !found && len(missing) < bidsPerPass {
+		case err != nil && len(missing) < bidsPerPass:
 			missing = append(missing, bid)
+		case err == nil && !metav1.IsControlledBy(&found, job):
+			// One left by an earlier job of the name goes away by itself.
+			return 0, fmt.Errorf("the simulation needs the name of ClientBid %s, which it does not own", bid.Name)
 		}
 	}
 	if missing == nil {
@@ -68,19 +86,6 @@ func (r *Reconciler) simulateBids(ctx context.Context, job *v1alpha1.FederatedJo
 		group.Go(func() error { return r.create(ctx, job, bid, child.Simulator) })
 	}
 	return cacheDelay, group.Wait()
-}
-
-// owns reports whether a job's child exists, reading it into scratch. A namesake that is not the
-// job's is an error; one left by an earlier job goes away by itself.
-func (r *Reconciler) owns(ctx context.Context, job *v1alpha1.FederatedJob, wanted, scratch client.Object) (bool, error) {
-	if err := r.Client.Get(ctx, client.ObjectKeyFromObject(wanted), scratch, client.UnsafeDisableDeepCopy); err != nil {
-		return false, client.IgnoreNotFound(err)
-	}
-	if !metav1.IsControlledBy(scratch, job) {
-		kind, _ := r.Client.GroupVersionKindFor(scratch)
-		return false, fmt.Errorf("the job needs the name of %s %s, which it does not own", kind.Kind, scratch.GetName())
-	}
-	return true, nil
 }
 
 func (r *Reconciler) create(ctx context.Context, job *v1alpha1.FederatedJob, object client.Object, component string) error {

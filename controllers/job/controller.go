@@ -1,8 +1,9 @@
-// Package job reconciles FederatedJobs: it runs the aggregator, opens the auction, follows the
-// training and records how it ended.
+// Package job reconciles FederatedJobs: it runs the aggregator, calls the auctions, follows the
+// training, and settles the job when it ends or is deleted.
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -13,145 +14,89 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/fedauction/fedauction/api/v1alpha1"
 	"github.com/fedauction/fedauction/controllers/board"
 	"github.com/fedauction/fedauction/controllers/child"
+	"github.com/fedauction/fedauction/controllers/keyring"
 	"github.com/fedauction/fedauction/controllers/pods"
 	"github.com/fedauction/fedauction/controllers/record"
 	"github.com/fedauction/fedauction/controllers/status"
-	"github.com/fedauction/fedauction/internal/market"
-	"github.com/fedauction/fedauction/workers/identity"
 )
 
 // +kubebuilder:rbac:groups=fedauction.dev,resources=federatedjobs,verbs=get;list;watch
 // +kubebuilder:rbac:groups=fedauction.dev,resources=federatedjobs/status;federatedjobs/finalizers,verbs=update
 // +kubebuilder:rbac:groups=fedauction.dev,resources=auctionrounds;clientbids,verbs=create
 
-// Reconciler reconciles FederatedJobs. It uses no finalizer: what a deleted job leaves in other
-// namespaces is found by its labels, also after the operator was down.
+// Reconciler reconciles FederatedJobs. It uses no finalizer, so it can hang no deletion: a deleted
+// job is settled from its records, also after the operator was down.
 type Reconciler struct {
 	Client   client.Client
 	Live     client.Reader
 	Records  *record.Store
+	Keys     *keyring.Keyring
 	Board    *board.Board
 	Pods     pods.Runner
 	Status   status.Writer
 	Follower *Follower
-	Key      *market.PublicKey
 	Clock    clock.PassiveClock
+	// Grace is how long an aggregator has to answer an order to pause or end.
+	Grace time.Duration
 }
 
 // SetupWithManager starts the controller with the manager.
 func (r *Reconciler) SetupWithManager(manager ctrl.Manager) error {
-	toJob := handler.EnqueueRequestsFromMapFunc(child.ToJob)
-	notAWorker := builder.WithPredicates(predicate.NewPredicateFuncs(func(o client.Object) bool {
-		return o.GetLabels()[v1alpha1.LabelComponent] != child.Worker
-	}))
+	toJob := child.Gathered(child.ToJob)
+	withdrawn := predicate.Funcs{
+		CreateFunc: func(event.CreateEvent) bool { return false },
+		UpdateFunc: func(e event.UpdateEvent) bool { return !e.ObjectNew.GetDeletionTimestamp().IsZero() },
+	}
+	atOnce := handler.EnqueueRequestsFromMapFunc(child.ToJob)
 	return ctrl.NewControllerManagedBy(manager).
 		For(&v1alpha1.FederatedJob{}).
 		Owns(&v1alpha1.AuctionRound{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		Owns(&appsv1.StatefulSet{}).
-		Watches(&corev1.Pod{}, toJob, notAWorker).
-		Watches(&corev1.PersistentVolumeClaim{}, toJob, notAWorker).
-		Watches(&corev1.Secret{}, toJob).
+		Watches(&v1alpha1.ClientBid{}, toJob, builder.WithPredicates(withdrawn)).
+		Watches(&appsv1.StatefulSet{}, toJob).
+		Watches(&corev1.Pod{}, toJob).
+		Watches(&corev1.PersistentVolumeClaim{}, toJob).
 		Watches(&corev1.ConfigMap{}, toJob).
-		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(child.JobsInviting(r.Client))).
+		Watches(&corev1.Secret{}, atOnce).
+		Watches(&corev1.Namespace{}, child.Gathered(child.JobsInviting(r.Client))).
 		WatchesRawSource(&r.Board.Jobs).
 		Complete(r)
 }
 
-// Reconcile moves a job on.
+// Reconcile settles earlier jobs of the name, and moves the present one on.
 func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	job, err := child.LiveJob(ctx, r.Client, request.NamespacedName)
 	if err != nil {
 		return ctrl.Result{}, err
 	}
-	swept := r.sweep(ctx, request.NamespacedName, job)
-	if job == nil {
-		return ctrl.Result{}, swept
+	again, err := r.retire(ctx, request.NamespacedName, job)
+	if job != nil {
+		soon, moveErr := r.move(ctx, job)
+		again, err = cmp.Or(min(again, soon), again, soon), errors.Join(err, moveErr)
 	}
-	seen, err := r.observe(ctx, job)
 	if err != nil {
-		return ctrl.Result{}, err
-	}
-	again, err := r.apply(ctx, &seen)
-
-	before := job.DeepCopy()
-	verdict := describe(seen, &job.Status).Hindered(err)
-	if err := errors.Join(swept, err, r.Status.Write(ctx, before, job, &job.Status.Summary, verdict, false)); err != nil {
 		return ctrl.Result{}, err
 	}
 	return ctrl.Result{RequeueAfter: again}, nil
 }
 
-func (r *Reconciler) observe(ctx context.Context, job *v1alpha1.FederatedJob) (seen observation, err error) {
-	seen.job, seen.view = job, r.Board.View(job.UID)
-	if seen.records, err = r.Records.Load(ctx, job); err != nil {
-		return seen, err
-	}
-	if seen.records.Award != nil {
-		seen.roster = seen.records.Tender.Roster(job, seen.records.Award.Result)
-	}
-	if seen.aggregator, err = r.Pods.Health(ctx, aggregatorName(job)); err != nil {
-		return seen, err
-	}
-	if seen.roster != nil && seen.roster.Simulation != nil {
-		seen.simulators, err = r.Pods.Health(ctx, simulatorName(job))
-	}
-	return seen, err
-}
-
-// apply records the next decision, if one is due, and then makes the cluster match the records. It
-// returns how soon it has more to do.
-func (r *Reconciler) apply(ctx context.Context, seen *observation) (time.Duration, error) {
-	job, records := seen.job, &seen.records
-	if err := r.record(ctx, job, records, decide(*seen, r.Key, r.Clock.Now())); err != nil {
+// move returns how soon it has more to do, or 0 if it waits for an event.
+func (r *Reconciler) move(ctx context.Context, job *v1alpha1.FederatedJob) (time.Duration, error) {
+	seen, err := r.observe(ctx, job)
+	if err != nil {
 		return 0, err
 	}
-	aggregator := aggregatorOf(job, r.Pods.Image)
-	if err := r.Pods.Maintain(ctx, aggregator); err != nil {
-		return 0, err
+	var again time.Duration
+	if err = r.record(ctx, &seen, decide(seen, r.Clock.Now())); err == nil {
+		again, err = r.apply(ctx, &seen)
 	}
-	if records.End != nil {
-		r.Follower.Stop(job.UID)
-		return 0, r.Pods.Stop(ctx, job, "")
-	}
-	if records.Authority == nil {
-		authority, err := identity.NewAuthority(string(job.UID))
-		if err == nil {
-			records.Authority, err = record.Put(ctx, r.Records, job, authority)
-		}
-		if err != nil {
-			return 0, err
-		}
-	}
-	if err := r.Pods.Run(ctx, aggregator, records.Authority); err != nil {
-		return 0, err
-	}
-	switch {
-	case records.Tender == nil:
-		return 0, r.Follower.Survey(job, records.Authority)
-	case records.Award == nil:
-		return r.openAuction(ctx, job, records.Tender)
-	case job.Spec.Simulation != nil:
-		if err := r.Pods.Run(ctx, simulatorsOf(job, seen.roster), records.Authority); err != nil {
-			return 0, err
-		}
-	}
-	return 0, r.Follower.Train(job, records.Authority, seen.roster)
-}
-
-func (r *Reconciler) record(ctx context.Context, job *v1alpha1.FederatedJob, records *record.Set, next decision) (err error) {
-	if next.tender != nil {
-		if records.Tender, err = record.Put(ctx, r.Records, job, next.tender); errors.Is(err, record.ErrTooLarge) {
-			next.end = &record.End{Reason: reasonInvalid, Message: "spec.evaluation.data: its schema is too large: " + err.Error()}
-		}
-	}
-	if next.end != nil {
-		records.End, err = record.Put(ctx, r.Records, job, next.end)
-	}
-	return err
+	before := job.DeepCopy()
+	verdict := describe(seen, &job.Status).Hindered(err)
+	return again, errors.Join(err, r.Status.Write(ctx, before, job, &job.Status.Summary, verdict, false))
 }

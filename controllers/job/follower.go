@@ -13,6 +13,7 @@ import (
 	"github.com/fedauction/fedauction/api/v1alpha1"
 	"github.com/fedauction/fedauction/controllers/board"
 	"github.com/fedauction/fedauction/controllers/pods"
+	"github.com/fedauction/fedauction/controllers/record"
 	"github.com/fedauction/fedauction/workers/identity"
 	"github.com/fedauction/fedauction/workers/protocol"
 )
@@ -20,7 +21,7 @@ import (
 const (
 	// pollInterval also bounds how often progress rewrites a job's status.
 	pollInterval = time.Second
-	pollTimeout  = time.Minute
+	pollTimeout  = 5 * time.Minute
 	// bidWritesPerSecond spaces out the updates of a large job's bids while it trains.
 	bidWritesPerSecond = 20
 )
@@ -33,126 +34,162 @@ type Follower struct {
 	dial  protocol.DialFunc
 
 	mu    sync.Mutex
-	tasks map[types.UID]*task
+	links map[types.UID]*link
 }
 
-type task struct {
-	training bool
-	cancel   context.CancelFunc
-	done     chan struct{}
+// link follows one aggregator with one roster.
+type link struct {
+	board      *board.Board
+	name       types.NamespacedName
+	uid        types.UID
+	aggregator *protocol.Client
+	roster     *protocol.Roster
+	// committed is the last round that the aggregator is known to have committed.
+	committed int
+	// shown is the round that the bids were last shown, at shownAt.
+	shown   int
+	shownAt time.Time
+
+	since  time.Time
+	cancel context.CancelFunc
+	done   chan struct{}
 }
 
 // NewFollower returns a follower whose work ends with ctx. A nil dial uses the network directly.
 func NewFollower(ctx context.Context, b *board.Board, dial protocol.DialFunc) *Follower {
-	return &Follower{ctx: ctx, board: b, dial: dial, tasks: map[types.UID]*task{}}
+	return &Follower{ctx: ctx, board: b, dial: dial, links: map[types.UID]*link{}}
 }
 
-// Survey asks a job's aggregator for its survey until it gives one.
-func (f *Follower) Survey(job *v1alpha1.FederatedJob, authority *identity.Authority) error {
-	return f.follow(job, authority, false, func(ctx context.Context, aggregator *protocol.Client, view *board.View) (bool, error) {
-		survey, err := aggregator.Survey(ctx)
-		if err == nil {
-			err = survey.Schema.Validate()
-		}
-		if err == nil {
-			view.Survey = &survey
-		}
-		return err == nil, err
-	})
+func revision(roster *protocol.Roster) string {
+	if roster == nil {
+		return ""
+	}
+	return roster.Revision()
 }
 
-// Train gives a job's aggregator the roster whenever it lacks one, and follows its progress.
-func (f *Follower) Train(job *v1alpha1.FederatedJob, authority *identity.Authority, roster *protocol.Roster) error {
-	uid, shownRound, shownAt := job.UID, 0, time.Time{}
-	spacing := time.Duration(len(roster.Auction.Winners)) * time.Second / bidWritesPerSecond
-	return f.follow(job, authority, true, func(ctx context.Context, aggregator *protocol.Client, view *board.View) (bool, error) {
-		// The bids are shown what the last poll posted. The end of the job wakes them by its record.
-		if posted := f.board.View(uid).Progress; posted != nil && posted.Latest.Round != shownRound && time.Since(shownAt) >= spacing {
-			shownRound, shownAt = posted.Latest.Round, time.Now()
-			for _, contract := range roster.Auction.Winners {
-				f.board.Bids.Ring(types.NamespacedName(contract.Client))
-			}
-		}
-		progress, err := aggregator.Progress(ctx)
-		if protocol.HasStatus(err, protocol.StatusNoRoster) {
-			return false, aggregator.SendRoster(ctx, roster)
-		}
-		if err == nil {
-			err = roster.Check(progress)
-		}
-		if err == nil {
-			view.Progress = &progress
-		}
-		return err == nil && progress.Done, err
-	})
-}
-
-// poll asks an aggregator once, notes the answer in view, and reports whether that is all.
-type poll func(ctx context.Context, aggregator *protocol.Client, view *board.View) (finished bool, err error)
-
-func (f *Follower) follow(job *v1alpha1.FederatedJob, authority *identity.Authority, training bool, ask poll) error {
+// Follow keeps a job's aggregator on a roster and follows its progress. With a nil roster it asks
+// for the survey, until it has one.
+func (f *Follower) Follow(job *v1alpha1.FederatedJob, records record.Set, roster *protocol.Roster) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if running := f.tasks[job.UID]; running != nil && running.training == training {
+	if running := f.links[job.UID]; running != nil && revision(running.roster) == revision(roster) {
 		return nil
 	}
 	f.stop(job.UID)
-	credentials, err := authority.Issue(identity.Peer{Role: identity.Operator})
+	credentials, err := records.Authority.Issue(identity.Peer{Role: identity.Operator})
 	if err != nil {
 		return err
 	}
-	aggregator, err := protocol.NewClient(pods.Address(job), credentials, f.dial)
-	if err != nil {
+	l := &link{board: f.board, name: client.ObjectKeyFromObject(job), uid: job.UID, roster: roster, since: time.Now(), done: make(chan struct{})}
+	if l.aggregator, err = protocol.NewClient(pods.Address(job), credentials, f.dial); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithCancel(f.ctx)
-	t := &task{training: training, cancel: cancel, done: make(chan struct{})}
-	f.tasks[job.UID] = t
-	go func(name types.NamespacedName, uid types.UID) {
-		defer close(t.done)
-		defer aggregator.Close()
-		for !f.pollOnce(ctx, name, uid, aggregator, ask) {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(pollInterval):
-			}
-		}
-	}(client.ObjectKeyFromObject(job), job.UID)
+	if known := records.Progress(f.board.View(job.UID).Progress); known != nil {
+		l.committed = known.Latest.Round
+	}
+	var ctx context.Context
+	ctx, l.cancel = context.WithCancel(f.ctx)
+	f.links[job.UID] = l
+	go l.run(ctx)
 	return nil
 }
 
-func (f *Follower) pollOnce(ctx context.Context, name types.NamespacedName, uid types.UID, aggregator *protocol.Client, ask poll) bool {
-	limited, cancel := context.WithTimeout(ctx, pollTimeout)
-	defer cancel()
-	before := f.board.View(uid)
-	after := before
-	finished, err := ask(limited, aggregator, &after)
-	if ctx.Err() != nil {
-		return true
+// Ordered returns how long ago a job's present roster was first to be sent.
+func (f *Follower) Ordered(job types.UID) time.Duration {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if l := f.links[job]; l != nil {
+		return time.Since(l.since)
 	}
-	if after.Problem = ""; err != nil {
-		after.Problem = fmt.Sprintf("waiting for the aggregator: %v", err)
-	}
-	if !reflect.DeepEqual(before, after) {
-		f.board.Post(uid, func(v *board.View) { v.Survey, v.Progress, v.Problem = after.Survey, after.Progress, after.Problem })
-		f.board.Jobs.Ring(name)
-	}
-	return finished
+	return 0
 }
 
-// Stop ends the following of a job, and takes it off the board.
+// Stop ends the following of a job. Nothing more is posted of it once Stop returns.
 func (f *Follower) Stop(job types.UID) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.stop(job)
-	f.board.Erase(job)
 }
 
 func (f *Follower) stop(job types.UID) {
-	if t := f.tasks[job]; t != nil {
-		t.cancel()
-		<-t.done
-		delete(f.tasks, job)
+	if l := f.links[job]; l != nil {
+		l.cancel()
+		<-l.done
+		delete(f.links, job)
+	}
+}
+
+func (l *link) run(ctx context.Context) {
+	defer close(l.done)
+	defer l.aggregator.Close()
+	for {
+		before := l.board.View(l.uid).Aggregator
+		heard := before
+		err := l.poll(ctx, &heard)
+		if ctx.Err() != nil {
+			return
+		}
+		if heard.Problem = ""; err != nil {
+			heard.Problem = fmt.Sprintf("waiting for the aggregator: %v", err)
+		}
+		if !reflect.DeepEqual(before, heard) {
+			l.board.Post(l.uid, func(v *board.View) { v.Aggregator = heard })
+			l.board.Jobs.Ring(l.name)
+		}
+		if err == nil && (l.roster == nil || heard.Progress.Outcome != "") {
+			return
+		}
+		l.showBids()
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pollInterval):
+		}
+	}
+}
+
+func (l *link) poll(ctx context.Context, heard *board.Aggregator) error {
+	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
+	defer cancel()
+	if l.roster == nil {
+		survey, err := l.aggregator.Survey(ctx)
+		if err == nil {
+			err = survey.Schema.Validate()
+		}
+		if err == nil {
+			heard.Survey = &survey
+		}
+		return err
+	}
+	progress, err := l.aggregator.Progress(ctx)
+	if protocol.HasStatus(err, protocol.StatusNoRoster) || err == nil && progress.Outcome == "" && progress.Revision != l.roster.Revision() {
+		if err = l.aggregator.SendRoster(ctx, l.roster); err == nil {
+			progress, err = l.aggregator.Progress(ctx)
+		}
+	}
+	if err == nil {
+		err = l.roster.Check(&progress)
+	}
+	if err == nil && progress.Latest.Round < l.committed {
+		err = fmt.Errorf("it has lost rounds %d to %d; restore its volume, or delete the job to settle them", progress.Latest.Round+1, l.committed)
+	}
+	if err == nil {
+		heard.Progress, l.committed = &progress, progress.Latest.Round
+	}
+	return err
+}
+
+// showBids wakes the clients' bids after a round. The end of the job wakes them by its record.
+func (l *link) showBids() {
+	if l.roster == nil || l.committed == l.shown {
+		return
+	}
+	clients := l.roster.Clients()
+	if time.Since(l.shownAt) < time.Duration(len(clients))*time.Second/bidWritesPerSecond {
+		return
+	}
+	l.shown, l.shownAt = l.committed, time.Now()
+	for _, id := range clients {
+		l.board.Bids.Ring(types.NamespacedName(id))
 	}
 }

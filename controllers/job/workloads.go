@@ -2,6 +2,7 @@ package job
 
 import (
 	"encoding/json"
+	"path"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -26,11 +27,19 @@ func aggregatorOf(job *v1alpha1.FederatedJob, image pods.Image) *pods.Workload {
 	if spec.Simulation != nil {
 		config.Simulation = new(pods.Source(spec.Simulation.Data, spec.Seed))
 	}
+	var weightKeys []string
+	if score := spec.Auction.Score; score.WeightsSecretName != "" {
+		config.Weights = map[string]string{}
+		for _, attribute := range score.Attributes {
+			config.Weights[attribute.Name], weightKeys = path.Join(pods.WeightsDir, attribute.Name), append(weightKeys, attribute.Name)
+		}
+	}
 	reader, _ := json.Marshal(pods.ReaderOptions{Image: image, Pod: spec.Pod}) // It was decoded from JSON.
 	policy := spec.Storage.RetentionPolicy
 	return &pods.Workload{
 		NamespacedName: aggregatorName(job), Labels: child.Labels(job, child.Aggregator), Owners: child.OwnedBy(job, v1alpha1.KindJob),
-		Options: spec.Pod, Replicas: 1, Serves: true, Claims: pods.Claims(pods.JobData(job)...),
+		Options: spec.Pod, Replicas: 1, Serves: true, Outlives: true, Claims: pods.Claims(pods.JobData(job)...),
+		Weights: spec.Auction.Score.WeightsSecretName, WeightKeys: weightKeys,
 		Peer: identity.Peer{Role: identity.Aggregator}, Config: protocol.Config{Aggregator: config},
 		Volume: &pods.Volume{
 			Storage:     spec.Storage.Storage,
@@ -44,7 +53,7 @@ func simulatorsOf(job *v1alpha1.FederatedJob, roster *protocol.Roster) *pods.Wor
 	data := job.Spec.Simulation.Data
 	simulators := &pods.Workload{
 		NamespacedName: simulatorName(job), Labels: child.Labels(job, child.Simulator), Owners: child.OwnedBy(job, v1alpha1.KindJob),
-		Options: job.Spec.Pod, Replicas: int32(roster.Simulation.Pods), Claims: pods.Claims(data),
+		Options: job.Spec.Pod, Replicas: int32(roster.Pods()), Claims: pods.Claims(data),
 		Peer:   identity.Peer{Role: identity.Simulator},
 		Config: protocol.Config{Worker: &protocol.WorkerConfig{Address: pods.Address(job), Data: pods.Source(data, job.Spec.Seed)}},
 	}

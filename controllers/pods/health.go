@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -15,10 +16,21 @@ import (
 
 // Health says why a workload's pods are not up. It is the zero value when they are.
 type Health struct {
-	Message string
-	// BadData is set when a pod cannot use its data.
-	BadData bool
+	// Cause may be shown to other tenants, and Message only in the pod's own namespace.
+	Cause, Message string
 }
+
+// The causes of a pod not being up.
+const (
+	NoPod         = "NoPod"
+	Starting      = "Starting"
+	Unschedulable = "Unschedulable"
+	VolumeMissing = "VolumeMissing"
+	ImagePull     = "ImagePull"
+	OutOfMemory   = "OutOfMemory"
+	BadData       = "BadData"
+	Crashing      = "Crashing"
+)
 
 // Health returns the state of a workload's pods.
 func (r Runner) Health(ctx context.Context, workload types.NamespacedName) (Health, error) {
@@ -28,13 +40,13 @@ func (r Runner) Health(ctx context.Context, workload types.NamespacedName) (Heal
 		return Health{}, err
 	}
 	if len(pods.Items) == 0 {
-		return Health{Message: fmt.Sprintf("StatefulSet %s has made no pod yet; if that lasts, its events say why", workload.Name)}, nil
+		return Health{Cause: NoPod, Message: fmt.Sprintf("StatefulSet %s has made no pod yet; if that lasts, its events say why", workload.Name)}, nil
 	}
 	slices.SortFunc(pods.Items, func(a, b corev1.Pod) int { return cmp.Compare(a.Name, b.Name) })
 	var first Health
 	for i := range pods.Items {
 		health := Diagnose(&pods.Items[i])
-		if health.BadData {
+		if health.Cause != "" && health.Cause != Starting {
 			return health, nil
 		}
 		first = cmp.Or(first, health)
@@ -44,12 +56,16 @@ func (r Runner) Health(ctx context.Context, workload types.NamespacedName) (Heal
 
 // Diagnose says why a pod is not up.
 func Diagnose(pod *corev1.Pod) Health {
-	trouble := func(format string, args ...any) Health {
-		return Health{Message: "pod " + pod.Name + " " + fmt.Sprintf(format, args...)}
+	trouble := func(cause, format string, args ...any) Health {
+		return Health{Cause: cause, Message: "pod " + pod.Name + " " + fmt.Sprintf(format, args...)}
 	}
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse {
-			return trouble("cannot be scheduled: %s", condition.Message)
+			// The scheduler gives no code for a claim that does not exist.
+			if strings.Contains(condition.Message, "persistentvolumeclaim") && strings.Contains(condition.Message, "not found") {
+				return trouble(VolumeMissing, "lacks its volume: %s", condition.Message)
+			}
+			return trouble(Unschedulable, "cannot be scheduled: %s", condition.Message)
 		}
 	}
 	for _, container := range pod.Status.ContainerStatuses {
@@ -61,12 +77,16 @@ func Diagnose(pod *corev1.Pod) Health {
 		case container.Ready:
 			return Health{}
 		case ended != nil && ended.ExitCode == protocol.ExitBadData:
-			return Health{Message: ended.Message, BadData: true}
+			return Health{Cause: BadData, Message: ended.Message}
+		case waiting != nil && strings.Contains(waiting.Reason, "Image"):
+			return trouble(ImagePull, "cannot pull its image: %s", cmp.Or(waiting.Message, waiting.Reason))
+		case ended != nil && (ended.Reason == "OOMKilled" || strings.Contains(ended.Message, "OOM-killed")):
+			return trouble(OutOfMemory, "ran out of memory; raise spec.pod.resources.limits.memory")
 		case ended != nil:
-			return trouble("exited with code %d: %s", ended.ExitCode, cmp.Or(ended.Message, ended.Reason))
+			return trouble(Crashing, "exited with code %d: %s", ended.ExitCode, cmp.Or(ended.Message, ended.Reason))
 		case waiting != nil && waiting.Message != "":
-			return trouble("is waiting: %s: %s", waiting.Reason, waiting.Message)
+			return trouble(Crashing, "is waiting: %s: %s", waiting.Reason, waiting.Message)
 		}
 	}
-	return trouble("is starting")
+	return trouble(Starting, "is starting")
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/fedauction/fedauction/api/v1alpha1"
 	"github.com/fedauction/fedauction/internal/learn/dataset"
 	"github.com/fedauction/fedauction/internal/tender"
+	"github.com/fedauction/fedauction/workers/identity"
 	"github.com/fedauction/fedauction/workers/protocol"
 )
 
@@ -25,6 +26,7 @@ import (
 const (
 	ConfigFile = "/etc/fedauction/config.json"
 	OwnDir     = "/var/lib/fedauction"
+	WeightsDir = "/etc/fedauction-weights"
 	dataDir    = "/data"
 )
 
@@ -161,7 +163,14 @@ func (w *Workload) template(image Image) corev1.PodTemplateSpec {
 	for _, claim := range w.Claims {
 		Mount(&pod, claim, path.Join(dataDir, claim), true)
 	}
-	if w.Replicas > 1 {
+	if w.Weights != "" {
+		source := &corev1.SecretVolumeSource{SecretName: w.Weights, Optional: new(true), DefaultMode: new(int32(0o440))}
+		for _, key := range w.WeightKeys {
+			source.Items = append(source.Items, corev1.KeyToPath{Key: key, Path: key})
+		}
+		addVolume(&pod, WeightsDir, true, corev1.VolumeSource{Secret: source})
+	}
+	if w.Peer.Role == identity.Simulator {
 		container.Args = append(container.Args, "--pod=$(POD_INDEX)")
 		container.Env = append(container.Env, corev1.EnvVar{Name: "POD_INDEX", ValueFrom: &corev1.EnvVarSource{
 			FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.labels['apps.kubernetes.io/pod-index']"},

@@ -1,6 +1,7 @@
 package pods
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -8,6 +9,7 @@ import (
 	"net"
 	"path"
 	"strconv"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -30,6 +32,10 @@ import (
 
 const annotationTemplate = "fedauction.dev/template"
 
+// RepairInterval is how often to run a workload again while it is not up. The operator cannot watch
+// its Secret or Service, so no event tells that one is missing.
+const RepairInterval = 10 * time.Second
+
 // Workload is a StatefulSet, so that its pods come back while the operator is down, with the
 // objects of the same name that it needs.
 type Workload struct {
@@ -38,6 +44,12 @@ type Workload struct {
 	Owners   []metav1.OwnerReference
 	Options  v1alpha1.PodOptions
 	Replicas int32
+
+	// Outlives leaves the StatefulSet without Owners, for the operator to stop once it has heard
+	// the last of it.
+	Outlives bool
+	// Repair makes its Secret and Service again if they are gone, even while its pods are up.
+	Repair bool
 
 	// Peer and Config, with credentials from the job's authority, go into its Secret.
 	Peer   identity.Peer
@@ -48,6 +60,9 @@ type Workload struct {
 	Volume *Volume
 	// Claims hold its data.
 	Claims []string
+	// Weights, if set, is the Secret with the score's weights, of which it gets WeightKeys.
+	Weights    string
+	WeightKeys []string
 	// Beside names a workload whose node it must share, since they share a ReadWriteOnce claim.
 	Beside string
 }
@@ -82,7 +97,7 @@ func (r Runner) Run(ctx context.Context, w *Workload, authority *identity.Author
 	if err != nil {
 		return fmt.Errorf("running %s: %w", w.Name, err)
 	}
-	if set.Status.ReadyReplicas >= w.Replicas {
+	if set.Status.ReadyReplicas >= w.Replicas && !w.Repair {
 		return nil
 	}
 	return r.equip(ctx, w, set, authority)
@@ -91,9 +106,13 @@ func (r Runner) Run(ctx context.Context, w *Workload, authority *identity.Author
 func (r Runner) statefulSet(w *Workload, image Image) *appsv1.StatefulSet {
 	template := w.template(image)
 	encoded, _ := json.Marshal(template) // It holds nothing that JSON cannot.
+	owners := w.Owners
+	if w.Outlives {
+		owners = nil
+	}
 	return &appsv1.StatefulSet{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: w.Namespace, Name: w.Name, Labels: w.Labels, OwnerReferences: w.Owners,
+			Namespace: w.Namespace, Name: w.Name, Labels: w.Labels, OwnerReferences: owners,
 			Annotations: map[string]string{annotationTemplate: fmt.Sprintf("%.8x", sha256.Sum256(encoded))},
 		},
 		Spec: appsv1.StatefulSetSpec{
@@ -112,9 +131,10 @@ func (r Runner) update(ctx context.Context, w *Workload, set *appsv1.StatefulSet
 		image.Name = containers[0].Image
 	}
 	wanted := r.statefulSet(w, image)
-	if set.Annotations[annotationTemplate] == wanted.Annotations[annotationTemplate] {
+	if set.Annotations[annotationTemplate] == wanted.Annotations[annotationTemplate] && *set.Spec.Replicas == w.Replicas {
 		return nil
 	}
+	set.Spec.Replicas = &w.Replicas
 	set.Annotations, set.Spec.Template = labels.Merge(set.Annotations, wanted.Annotations), wanted.Spec.Template
 	if err := r.Client.Update(ctx, set); !apierrors.IsConflict(err) {
 		return err
@@ -154,7 +174,13 @@ func (r Runner) equip(ctx context.Context, w *Workload, set *appsv1.StatefulSet,
 	return nil
 }
 
-// Stop deletes the workloads that an owner controls, except the one named keep. Their claims stay.
+// Exists reports whether a workload has been made and not stopped.
+func (r Runner) Exists(ctx context.Context, workload types.NamespacedName) (bool, error) {
+	err := r.Client.Get(ctx, workload, new(appsv1.StatefulSet), client.UnsafeDisableDeepCopy)
+	return err == nil, client.IgnoreNotFound(err)
+}
+
+// Stop deletes the workloads of a job or a bid, except the one named keep. Their claims stay.
 func (r Runner) Stop(ctx context.Context, owner client.Object, keep string) error {
 	var sets appsv1.StatefulSetList
 	if err := r.Client.List(ctx, &sets, client.InNamespace(owner.GetNamespace()), client.MatchingFields{OwnerIndex: string(owner.GetUID())}); err != nil {
@@ -172,7 +198,7 @@ func (r Runner) Stop(ctx context.Context, owner client.Object, keep string) erro
 
 // The cache indexes that a Runner needs.
 const (
-	// OwnerIndex finds StatefulSets by their controller's UID.
+	// OwnerIndex finds StatefulSets by the UID of their bid, or else of their job.
 	OwnerIndex = "owner"
 	// WorkloadIndex finds pods by their workload's name.
 	WorkloadIndex = "workload"
@@ -181,10 +207,7 @@ const (
 // Index adds those indexes.
 func Index(ctx context.Context, indexer client.FieldIndexer) error {
 	err := indexer.IndexField(ctx, &appsv1.StatefulSet{}, OwnerIndex, func(set client.Object) []string {
-		if owner := metav1.GetControllerOfNoCopy(set); owner != nil {
-			return []string{string(owner.UID)}
-		}
-		return nil
+		return []string{cmp.Or(set.GetLabels()[v1alpha1.LabelBidUID], set.GetLabels()[v1alpha1.LabelJobUID])}
 	})
 	if err != nil {
 		return err

@@ -1,33 +1,21 @@
 package record
 
 import (
-	"bytes"
-	"compress/gzip"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fedauction/fedauction/api/v1alpha1"
-	"github.com/fedauction/fedauction/controllers/child"
 	"github.com/fedauction/fedauction/internal/tender"
 	"github.com/fedauction/fedauction/workers/identity"
 )
 
-// +kubebuilder:rbac:groups="",namespace=fedauction-system,resources=secrets,verbs=get;list;watch;create;delete
-
-// dataKey names a record's entry in its Secret, and its format.
-const dataKey = "record.v1.json.gz"
-
-// ErrTooLarge is returned for a record that no Secret can hold.
-var ErrTooLarge = errors.New("it does not fit in the 1 MiB of a Secret")
+// +kubebuilder:rbac:groups="",namespace=fedauction-system,resources=secrets,verbs=get;list;watch;create;update;delete
 
 // Store reads and writes records.
 type Store struct {
@@ -35,7 +23,8 @@ type Store struct {
 	live      client.Reader
 	namespace string
 
-	// decoded maps a Secret's name to its record. Records never change, so it cannot go stale.
+	// decoded maps a Secret's name to its record. Only the leader writes records, so it cannot go
+	// stale, and it covers the time that the cache takes to see a write.
 	decoded sync.Map
 }
 
@@ -44,107 +33,142 @@ func NewStore(cached client.Client, live client.Reader, namespace string) *Store
 	return &Store{client: cached, live: live, namespace: namespace}
 }
 
-// Load returns a job's records.
-func (s *Store) Load(ctx context.Context, job *v1alpha1.FederatedJob) (Set, error) {
-	// Records are made in the opposite order, so a later one is never seen without the earlier.
-	var set Set
-	var errs [4]error
-	set.End, errs[0] = load[End](ctx, s, s.client, job)
-	set.Award, errs[1] = load[Award](ctx, s, s.client, job)
-	set.Tender, errs[2] = load[tender.Tender](ctx, s, s.client, job)
-	set.Authority, errs[3] = load[identity.Authority](ctx, s, s.client, job)
-	if set.Award != nil && set.Tender == nil || set.Tender != nil && set.Authority == nil {
-		errs[0] = errors.Join(errs[0], fmt.Errorf("a record of job %s is missing from namespace %s", job.UID, s.namespace))
-	}
-	return set, errors.Join(errs[:]...)
-}
-
 // Record is any of a job's records.
 type Record interface {
-	identity.Authority | tender.Tender | Award | End
+	identity.Authority | tender.Tender | tender.Call | Field | Award | Ledger | End
 }
 
-func secretName[T Record](job *v1alpha1.FederatedJob) string {
-	var kind string
+// placeOf returns the Secret of a record. Only the records of auctions have a number.
+func placeOf[T Record](job *v1alpha1.FederatedJob, number int) place {
+	p := place{job: job, component: Decision}
 	switch any((*T)(nil)).(type) {
 	case *identity.Authority:
-		kind = "authority"
+		p.name = "authority"
 	case *tender.Tender:
-		kind = "tender"
+		p.name = "tender"
+	case *tender.Call:
+		p.name = fmt.Sprint("call-", number)
+	case *Field:
+		p.name, p.component = fmt.Sprint("field-", number), Bulk
 	case *Award:
-		kind = "award"
+		p.name = fmt.Sprint("award-", number)
+	case *Ledger:
+		p.name, p.component = "ledger", componentLedger
 	case *End:
-		kind = "end"
+		p.name = "end"
 	}
-	return "job-" + string(job.UID) + "-" + kind
+	p.name = "job-" + string(job.UID) + "-" + p.name
+	return p
 }
 
-func load[T Record](ctx context.Context, s *Store, reader client.Reader, job *v1alpha1.FederatedJob) (*T, error) {
-	name := secretName[T](job)
-	if record, ok := s.decoded.Load(name); ok {
+// Load returns a job's records, except for the fields of its auctions.
+func (s *Store) Load(ctx context.Context, job *v1alpha1.FederatedJob) (set Set, err error) {
+	// The end is read first and the rest in the order of their making, so the set is never missing
+	// something that a record in it rests on.
+	if set.End, err = Get[End](ctx, s, job, 0); err != nil {
+		return set, err
+	}
+	if set.Authority, err = Get[identity.Authority](ctx, s, job, 0); err == nil && set.Authority != nil {
+		set.Tender, err = Get[tender.Tender](ctx, s, job, 0)
+	}
+	if err != nil || set.Tender == nil {
+		return set, err
+	}
+	for call := new(tender.FirstCall()); call != nil; {
+		set.Calls = append(set.Calls, call)
+		award, err := Get[Award](ctx, s, job, len(set.Calls))
+		if err == nil && award != nil {
+			set.Awards = append(set.Awards, award)
+			call, err = Get[tender.Call](ctx, s, job, len(set.Calls)+1)
+		}
+		if err != nil {
+			return set, err
+		}
+		if award == nil {
+			break
+		}
+	}
+	ledger, err := Get[Ledger](ctx, s, job, 0)
+	if set.End != nil {
+		set.Ledger = set.End.Ledger
+	} else if ledger != nil {
+		set.Ledger = *ledger
+	}
+	return set, err
+}
+
+// Get returns a record, or nil if the job has none of the kind and number.
+func Get[T Record](ctx context.Context, s *Store, job *v1alpha1.FederatedJob, number int) (*T, error) {
+	return get[T](ctx, s, s.client, placeOf[T](job, number))
+}
+
+func get[T Record](ctx context.Context, s *Store, reader client.Reader, p place) (*T, error) {
+	if record, ok := s.decoded.Load(p.name); ok {
 		return record.(*T), nil
 	}
-	var secret corev1.Secret
-	if err := reader.Get(ctx, types.NamespacedName{Namespace: s.namespace, Name: name}, &secret); err != nil {
-		return nil, client.IgnoreNotFound(err)
-	}
 	record := new(T)
-	if err := decode(secret.Data, record); err != nil {
-		return nil, fmt.Errorf("reading Secret %s: %w", name, err)
-	}
-	s.decoded.Store(name, record)
-	return record, nil
-}
-
-// Put stores a record unless the job has one of its kind, and returns the one that stands.
-func Put[T Record](ctx context.Context, s *Store, job *v1alpha1.FederatedJob, record *T) (*T, error) {
-	data, err := encode(record)
-	if err != nil {
+	if found, err := s.read(ctx, reader, p, record); !found {
 		return nil, err
 	}
-	name := secretName[T](job)
-	err = s.client.Create(ctx, &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: name, Labels: child.Labels(job, "record")},
-		Type:       "fedauction.dev/record", Immutable: new(true), Data: data,
-	})
+	if p.component == Bulk {
+		return record, nil
+	}
+	known, _ := s.decoded.LoadOrStore(p.name, record)
+	return known.(*T), nil
+}
+
+// Put stores a record unless the job has one of the kind and number, and returns the one that stands.
+func Put[T Record](ctx context.Context, s *Store, job *v1alpha1.FederatedJob, number int, record *T) (*T, error) {
+	p := placeOf[T](job, number)
+	secret, err := s.prepare(ctx, p, record)
+	if err == nil {
+		secret.Immutable = new(true)
+		err = s.client.Create(ctx, secret)
+	}
 	if apierrors.IsAlreadyExists(err) {
-		if stored, loadErr := load[T](ctx, s, s.live, job); stored != nil || loadErr != nil {
-			return stored, loadErr
+		if stored, getErr := get[T](ctx, s, s.live, p); stored != nil || getErr != nil {
+			return stored, getErr
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("storing %s: %w", name, err)
+		return nil, fmt.Errorf("storing %s: %w", p.name, err)
 	}
-	s.decoded.Store(name, record)
+	if p.component != Bulk {
+		s.decoded.Store(p.name, record)
+	}
 	return record, nil
 }
 
-// Forget deletes a record whose job is gone.
-func (s *Store) Forget(ctx context.Context, secret *corev1.Secret) error {
-	s.decoded.Delete(secret.Name)
-	return client.IgnoreNotFound(s.client.Delete(ctx, secret))
-}
-
-func encode(record any) (map[string][]byte, error) {
-	var packed bytes.Buffer
-	packer := gzip.NewWriter(&packed)
-	if err := errors.Join(json.NewEncoder(packer).Encode(record), packer.Close()); err != nil {
-		return nil, err
+// SaveLedger replaces a job's ledger.
+func (s *Store) SaveLedger(ctx context.Context, job *v1alpha1.FederatedJob, ledger Ledger) error {
+	p := placeOf[Ledger](job, 0)
+	secret, err := s.prepare(ctx, p, ledger)
+	if err == nil {
+		if err = s.client.Update(ctx, secret); apierrors.IsNotFound(err) {
+			err = s.client.Create(ctx, secret)
+		}
 	}
-	if packed.Len() > corev1.MaxSecretSize {
-		return nil, ErrTooLarge
-	}
-	return map[string][]byte{dataKey: packed.Bytes()}, nil
-}
-
-func decode(data map[string][]byte, record any) error {
-	packed, ok := data[dataKey]
-	if !ok {
-		return fmt.Errorf("it has no %s, so a newer release may have written it", dataKey)
-	}
-	unpacker, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
+		return fmt.Errorf("storing %s: %w", p.name, err)
+	}
+	s.decoded.Store(p.name, &ledger)
+	return nil
+}
+
+// Forget deletes the Secrets of a job that is gone. The authority goes first: without it Load finds
+// nothing to settle, so a crash on the way cannot settle the job from half of its records.
+func (s *Store) Forget(ctx context.Context, job *v1alpha1.FederatedJob, secrets []corev1.Secret) error {
+	remove := func(name string) error {
+		err := client.IgnoreNotFound(s.client.Delete(ctx, s.secret(place{job: job, name: name}, nil)))
+		s.decoded.Delete(name)
 		return err
 	}
-	return json.NewDecoder(unpacker).Decode(record)
+	if err := remove(placeOf[identity.Authority](job, 0).name); err != nil {
+		return err
+	}
+	var errs []error
+	for i := range secrets {
+		errs = append(errs, remove(secrets[i].Name))
+	}
+	return errors.Join(errs...)
 }

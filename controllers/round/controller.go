@@ -9,12 +9,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -24,53 +22,45 @@ import (
 	"github.com/fedauction/fedauction/controllers/child"
 	"github.com/fedauction/fedauction/controllers/record"
 	"github.com/fedauction/fedauction/controllers/status"
-	"github.com/fedauction/fedauction/internal/market"
 )
 
 // +kubebuilder:rbac:groups=fedauction.dev,resources=auctionrounds,verbs=get;list;watch
 // +kubebuilder:rbac:groups=fedauction.dev,resources=auctionrounds/status,verbs=update
 
-// gather is how long a change to a bid waits for others, so that a flood of bids is counted in a
-// few passes.
-const gather = 500 * time.Millisecond
-
 // Reconciler reconciles AuctionRounds. The object only prompts and shows the work: the result
 // depends on the job, its records and the bids.
 type Reconciler struct {
-	Client  client.Client
-	Records *record.Store
-	Board   *board.Board
-	Status  status.Writer
-	Key     *market.Key
-	Clock   clock.PassiveClock
+	Client client.Client
+	Gate
+	Board  *board.Board
+	Status status.Writer
+	Clock  clock.PassiveClock
 }
 
 // SetupWithManager starts the controller with the manager.
 func (r *Reconciler) SetupWithManager(manager ctrl.Manager) error {
-	toRounds := func(toJobs handler.MapFunc) handler.EventHandler {
-		return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []reconcile.Request {
+	// Only a job's first auction waits, so only it is woken by bids.
+	first := func(toJobs handler.MapFunc) handler.EventHandler {
+		return child.Gathered(func(ctx context.Context, object client.Object) []reconcile.Request {
 			requests := toJobs(ctx, object)
 			for i := range requests {
-				requests[i].Name = child.RoundName(requests[i].Name)
+				requests[i].Name = child.RoundName(requests[i].Name, 1)
 			}
 			return requests
 		})
 	}
-	type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
-	soon := func(bid client.Object, q queue) {
-		job := child.JobOf(bid)
-		q.AddAfter(reconcile.Request{NamespacedName: types.NamespacedName{Namespace: job.Namespace, Name: child.RoundName(job.Name)}}, gather)
-	}
+	specChanged := builder.WithPredicates(predicate.GenerationChangedPredicate{})
 	return ctrl.NewControllerManagedBy(manager).
 		For(&v1alpha1.AuctionRound{}).
-		Watches(&corev1.Secret{}, toRounds(child.ToJob)).
-		Watches(&corev1.Namespace{}, toRounds(child.JobsInviting(r.Client))).
-		Watches(&v1alpha1.ClientBid{}, handler.Funcs{
-			CreateFunc: func(_ context.Context, e event.CreateEvent, q queue) { soon(e.Object, q) },
-			UpdateFunc: func(_ context.Context, e event.UpdateEvent, q queue) { soon(e.ObjectNew, q) },
-			DeleteFunc: func(_ context.Context, e event.DeleteEvent, q queue) { soon(e.Object, q) },
-		}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&v1alpha1.FederatedJob{}, handler.EnqueueRequestsFromMapFunc(r.roundsOf), specChanged).
+		Watches(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(r.roundsOf), builder.WithPredicates(child.Is(record.Decision))).
+		Watches(&corev1.Namespace{}, first(child.JobsInviting(r.Client))).
+		Watches(&v1alpha1.ClientBid{}, first(child.ToJob), specChanged).
 		Complete(r)
+}
+
+func (r *Reconciler) roundsOf(ctx context.Context, object client.Object) []reconcile.Request {
+	return child.Requests(ctx, r.Client, &v1alpha1.AuctionRoundList{}, child.OfJob(child.JobOf(object)))
 }
 
 // Reconcile counts a round's bids, and clears it when it is due.
@@ -83,49 +73,20 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	if err != nil {
 		return ctrl.Result{}, err
 	}
-	var seen observation
-	if job != nil && round.Name == child.RoundName(job.Name) && metav1.IsControlledBy(round, job) {
+	seen := observation{number: int(round.Spec.Number)}
+	if job != nil && round.Name == child.RoundName(job.Name, seen.number) && metav1.IsControlledBy(round, job) {
 		if seen.records, err = r.Records.Load(ctx, job); err != nil {
 			return ctrl.Result{}, err
 		}
 	}
 	var wait time.Duration
-	if records := seen.records; records.Tender != nil && records.Award == nil && records.End == nil {
-		if wait, err = r.conduct(ctx, job, &seen); err != nil {
-			return ctrl.Result{}, err
-		}
+	if seen.records.Open() == seen.number {
+		wait, err = r.conduct(ctx, job, &seen)
 	}
 	before := round.DeepCopy()
-	verdict := describe(seen, &round.Status)
-	if err := r.Status.Write(ctx, before, round, &round.Status.Summary, verdict, false); err != nil {
+	verdict := describe(seen, &round.Status).Hindered(err)
+	if err := errors.Join(err, r.Status.Write(ctx, before, round, &round.Status.Summary, verdict, false)); err != nil {
 		return ctrl.Result{}, err
 	}
 	return ctrl.Result{RequeueAfter: wait}, nil
-}
-
-// conduct clears an open auction if it closes now, and otherwise returns the time to its deadline.
-func (r *Reconciler) conduct(ctx context.Context, job *v1alpha1.FederatedJob, seen *observation) (wait time.Duration, err error) {
-	t, simulated := seen.records.Tender, job.Spec.Simulation != nil
-	if simulated {
-		seen.field.Entered = t.SimulatedBids(job)
-	} else {
-		seen.now = r.Clock.Now()
-		if seen.field, err = r.count(ctx, job, t, seen.now); err != nil {
-			return 0, err
-		}
-		if closes, wait := t.Invitation.Closes(len(seen.field.Entered), seen.now); !closes {
-			return wait, nil
-		}
-	}
-	result, err := t.Clear(ctx, r.Key, job.Spec.Seed, seen.field)
-	if err != nil {
-		return 0, err
-	}
-	seen.records.Award, err = record.Put(ctx, r.Records, job, record.NewAward(result, seen.field, simulated))
-	if errors.Is(err, record.ErrTooLarge) {
-		seen.records.End, err = record.Put(ctx, r.Records, job, &record.End{
-			Reason: "AuctionTooLarge", Message: "the auction's result cannot be stored: " + err.Error(),
-		})
-	}
-	return 0, err
 }

@@ -2,8 +2,6 @@ package round
 
 import (
 	"context"
-	"fmt"
-	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -11,23 +9,18 @@ import (
 	"github.com/fedauction/fedauction/api/v1alpha1"
 	"github.com/fedauction/fedauction/controllers/board"
 	"github.com/fedauction/fedauction/controllers/child"
-	"github.com/fedauction/fedauction/controllers/pods"
 	"github.com/fedauction/fedauction/internal/market"
 	"github.com/fedauction/fedauction/internal/tender"
 )
 
-// Admit returns why a bid does not count on a cluster.
-func Admit(t *tender.Tender, scorer *market.Scorer, bid *v1alpha1.ClientBid) error {
-	if err := pods.CheckSource(bid.Spec.Data); err != nil {
-		return fmt.Errorf("spec.data.%w", err)
-	}
-	return t.Admit(scorer, bid)
-}
-
-// count sorts the bids from invited namespaces, and posts where each stands. Bids from elsewhere
+// count sorts the new bids from invited namespaces, and posts where each stands. Bids from elsewhere
 // leave no trace in the auction.
-func (r *Reconciler) count(ctx context.Context, job *v1alpha1.FederatedJob, t *tender.Tender, now time.Time) (tender.Field, error) {
-	name := client.ObjectKeyFromObject(job)
+func (r *Reconciler) count(ctx context.Context, job *v1alpha1.FederatedJob, seen observation, earlier []*v1alpha1.ClientBid) (tender.Field, error) {
+	name, t := client.ObjectKeyFromObject(job), seen.records.Tender
+	pinned := make(map[types.UID]bool, len(earlier))
+	for _, bid := range earlier {
+		pinned[bid.UID] = true
+	}
 	var list v1alpha1.ClientBidList
 	if err := r.Client.List(ctx, &list, child.OfJob(name), client.UnsafeDisableDeepCopy); err != nil {
 		return tender.Field{}, err
@@ -41,24 +34,26 @@ func (r *Reconciler) count(ctx context.Context, job *v1alpha1.FederatedJob, t *t
 		if err != nil {
 			return tender.Field{}, err
 		}
-		if !invited || !bid.DeletionTimestamp.IsZero() {
+		if !invited || pinned[bid.UID] || !bid.DeletionTimestamp.IsZero() {
 			continue
 		}
 		known := before.Admissions[bid.UID]
-		if known.Generation != bid.Generation {
-			known.Fault = Admit(t, r.Key.Scorer(), bid)
+		if known.Generation != bid.Generation || seen.number > 1 {
+			if known.Fault, err = r.Admit(ctx, job, seen.records, bid); err != nil {
+				return tender.Field{}, err
+			}
 		}
 		admissions[bid.UID], uids[tender.ID(bid)] = board.Admission{Generation: bid.Generation, Fault: known.Fault}, bid.UID
 		bids = append(bids, bid)
 	}
-	field := t.Enter(bids, func(bid *v1alpha1.ClientBid) error { return admissions[bid.UID].Fault })
+	field := t.Enter(earlier, bids, func(bid *v1alpha1.ClientBid) error { return admissions[bid.UID].Fault })
 	for _, refusal := range field.Refused {
 		admission := admissions[uids[refusal.Client]]
 		admission.Refusal = refusal.Reason
 		admissions[uids[refusal.Client]] = admission
 	}
 
-	bidding := waitingFor(&t.Invitation.Notice, field, now)
+	bidding := waitingFor(&t.Invitation.Notice, field, seen.now)
 	r.Board.Post(job.UID, func(v *board.View) { v.Admissions, v.Bidding = admissions, bidding })
 	if bidding != before.Bidding {
 		r.Board.Jobs.Ring(name)

@@ -15,6 +15,7 @@ import (
 
 // observation is all that is known of a round. One that the operator did not open has no records.
 type observation struct {
+	number  int
 	records record.Set
 	// field and now are set while the auction is open.
 	field tender.Field
@@ -25,25 +26,30 @@ type observation struct {
 func describe(seen observation, shown *v1alpha1.RoundStatus) status.Verdict {
 	*shown = v1alpha1.RoundStatus{Summary: shown.Summary}
 	records := seen.records
-	if records.Tender == nil {
-		return status.Stalled(v1alpha1.RoundIgnored, "NotOpenedByOperator", "no job opened this round, so it has no effect")
+	if seen.number > len(records.Calls) {
+		return status.Stalled(v1alpha1.RoundIgnored, "NotOpenedByOperator", "no job called for this round, so it has no effect")
 	}
 	notice := &records.Tender.Invitation.Notice
-	if !notice.ClosesAt.IsZero() {
+	if !notice.ClosesAt.IsZero() && seen.number == 1 {
 		shown.ClosesAt = &metav1.Time{Time: notice.ClosesAt}
 	}
-	if records.Award == nil && records.End != nil {
-		return status.Stalled(v1alpha1.RoundFailed, records.End.Reason, "%s", records.End.Message)
-	}
-	if records.Award == nil {
+	if shown.FromRound = int32(records.Calls[seen.number-1].FromRound); seen.number > len(records.Awards) {
 		shown.Bids, shown.Refused = int32(len(seen.field.Entered)), int32(len(seen.field.Refused))
+		switch {
+		case records.End != nil:
+			return status.Stalled(v1alpha1.RoundFailed, "JobEnded", "the job ended before the auction cleared")
+		case seen.number > 1 || records.Tender.Plan.Simulated:
+			return status.Working(v1alpha1.RoundOpen, "Clearing", "the auction clears as soon as the job is running")
+		}
 		return status.Working(v1alpha1.RoundOpen, "WaitingForBids", "%s", waitingFor(notice, seen.field, seen.now))
 	}
 
-	result := records.Award.Result
-	shown.Bids, shown.Refused, shown.Opened = int32(result.Bids), int32(records.Award.Refused), int32(result.Opened)
-	if len(result.Winners) == 0 {
-		return status.Stalled(v1alpha1.RoundFailed, "NoWinners", "%s", tender.WhyNobodyWon(result))
+	award := records.Awards[seen.number-1]
+	result := award.Period.Auction
+	shown.Bids, shown.Refused, shown.Opened = int32(result.Bids), int32(award.Refused), int32(result.Opened)
+	if len(award.Period.Contracts) == 0 {
+		// No auction follows one that leaves no contract.
+		return status.Stalled(v1alpha1.RoundFailed, "NoWinners", "%s", records.Standing().Roster.WhyEmpty())
 	}
 	committed := tender.Committed(result)
 	shown.WinnerCount, shown.Committed = int32(len(result.Winners)), committed.Float()

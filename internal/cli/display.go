@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -9,7 +10,6 @@ import (
 
 	"github.com/fedauction/fedauction/internal/local"
 	"github.com/fedauction/fedauction/internal/market"
-	"github.com/fedauction/fedauction/internal/tender"
 	"github.com/fedauction/fedauction/workers/protocol"
 )
 
@@ -31,12 +31,23 @@ func money(amount market.Money, currency string) string {
 }
 
 func (d display) auction(roster *protocol.Roster, rows int) {
-	result, committed := roster.Auction, tender.Committed(roster.Auction)
+	period := roster.Current()
+	result, committed := period.Auction, market.Money(0)
+	for _, c := range period.Contracts {
+		committed += c.Payment + c.Bonus
+	}
 	d.refusals(roster)
-	d.printf("Job %s: %d of %d bids won, at %.4g per unit of score.\n\n", roster.Job, len(result.Winners), result.Bids, result.Price)
+	title, price := "Job "+roster.Job, ""
+	if len(roster.Periods) > 1 {
+		title = fmt.Sprintf("\nAuction %d, from round %d", len(roster.Periods), period.FromRound)
+	}
+	if result.Price > 0 {
+		price = fmt.Sprintf(", at %.4g per unit of score", result.Price)
+	}
+	d.printf("%s: %d of %d bids won%s.\n\n", title, len(result.Winners), result.Bids, price)
 	table := tabwriter.NewWriter(d.cmd.OutOrStdout(), 0, 0, 3, ' ', 0)
 	_, _ = fmt.Fprintln(table, "CLIENT\tSAMPLES\tBID ε\tPAYMENT\tAGREED ε\tBONUS")
-	for _, c := range result.Winners[:min(rows, len(result.Winners))] {
+	for _, c := range period.Contracts[:min(rows, len(period.Contracts))] {
 		name := c.Client.Name
 		if c.Client.Namespace != d.job.Namespace() {
 			name = c.Client.String()
@@ -44,7 +55,7 @@ func (d display) auction(roster *protocol.Roster, rows int) {
 		_, _ = fmt.Fprintf(table, "%s\t%d\t%g\t%s\t%g\t%s\n", name, c.Samples, c.Epsilon, c.Payment, c.AgreedEpsilon, c.Bonus)
 	}
 	_ = table.Flush()
-	if more := len(result.Winners) - rows; more > 0 {
+	if more := len(period.Contracts) - rows; more > 0 {
 		d.printf("and %d more, which the report lists\n", more)
 	}
 	d.printf("\nThe contracts come to %s of a budget of %s.\n", committed, money(roster.Budget, roster.Currency))
@@ -54,10 +65,11 @@ func (d display) auction(roster *protocol.Roster, rows int) {
 		payments += c.Payment
 	}
 	switch {
+	case result.Price == 0:
 	case result.AllFit && result.Capped == 0:
 		d.printf("Every valid bid fits, so the winners share the whole pool. A smaller budget or maxPayment may buy the same for less.\n")
 	case result.AllFit:
-		d.printf("Every valid bid fits, so the budget sets the price. The cap holds back %d of the winners, which leaves %s of the pool unspent.\n",
+		d.printf("Every valid bid fits, so the budget sets the price. Winners held to the cap: %d, which leaves %s of the pool unspent.\n",
 			result.Capped, result.Unspent)
 	case result.Unspent > payments:
 		d.printf("Most of the pool, %s, is unspent: the auction stops at the first bid that does not fit, whatever ranks below it.\n", result.Unspent)
@@ -65,9 +77,12 @@ func (d display) auction(roster *protocol.Roster, rows int) {
 }
 
 func (d display) refusals(roster *protocol.Roster) {
-	refused := roster.Auction.Refused
+	refused := slices.Clone(roster.Current().Auction.Refused)
+	if n := len(roster.Periods); n > 1 {
+		refused = slices.DeleteFunc(refused, func(r market.Refusal) bool { return slices.Contains(roster.Periods[n-2].Auction.Refused, r) })
+	}
 	for _, refusal := range refused[:min(maxRows, len(refused))] {
-		d.cmd.PrintErrln("refused:", d.job.Explain(refusal))
+		d.cmd.PrintErrln("refused:", d.job.Explain(refusal.Client, refusal.Reason))
 	}
 	if more := len(refused) - maxRows; more > 0 {
 		d.cmd.PrintErrf("refused: %d more bids, which the report lists\n", more)
@@ -78,21 +93,24 @@ func (d display) refusals(roster *protocol.Roster) {
 type runDisplay struct {
 	display
 	roster   *protocol.Roster
-	progress protocol.Progress
+	progress *protocol.Progress
 }
 
-func (d *runDisplay) Cleared(roster *protocol.Roster, progress protocol.Progress) {
+func (d *runDisplay) Warn(what string, err error) { d.cmd.PrintErrln(what+":", err) }
+
+func (d *runDisplay) Cleared(roster *protocol.Roster, progress *protocol.Progress) {
+	resumed := d.roster == nil && progress.Latest.Round > 0
 	d.roster, d.progress = roster, progress
 	d.auction(roster, maxRows)
-	if progress.Latest.Round > 0 {
+	if resumed {
 		d.printf("\nThe folder holds %d of the %d rounds already.\n", progress.Latest.Round, roster.Plan.Rounds)
 	}
-	if !progress.Done {
+	if progress.Outcome == "" {
 		d.printf("\n%-11s %8s %8s %8s %8s\n", "ROUND", "ACCURACY", "LOSS", "F1", "SECONDS")
 	}
 }
 
-func (d *runDisplay) Committed(progress protocol.Progress) {
+func (d *runDisplay) Committed(progress *protocol.Progress) {
 	d.progress = progress
 	round := progress.Latest
 	d.printf("%-11s %7.1f%% %8.4f %8.4f %8.3f\n",
@@ -102,5 +120,5 @@ func (d *runDisplay) Committed(progress protocol.Progress) {
 func (d *runDisplay) finished() {
 	last := d.progress.Latest
 	d.printf("\nAccuracy %.1f%%, F1 %.4f, AUC %.4f. Paid %s; no client spent more than its agreed ε, at δ = %g.\n",
-		100*last.Accuracy, last.F1, d.progress.AUC, money(d.roster.Paid(d.progress), d.roster.Currency), d.roster.Plan.Delta)
+		100*last.Accuracy, last.F1, d.progress.AUC, money(d.roster.Paid(d.progress.Accounts), d.roster.Currency), d.roster.Plan.Delta)
 }

@@ -54,6 +54,6 @@ func newRoot() *cobra.Command {
 	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl-") {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl fedauction"}
 	}
-	root.AddCommand(newRun(), newPlan(), newSeal(), newDownload(), newOperator(), newAggregator(), newWorker(), newReader())
+	root.AddCommand(newRun(), newPlan(), newSeal(), newDownload(), newAdvise(), newRotateKey(), newOperator(), newAggregator(), newWorker(), newReader())
 	return root
 }

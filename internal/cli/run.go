@@ -28,6 +28,7 @@ type localFlags struct {
 	fileFlags
 	namespace string
 	volumes   []string
+	script    local.Script
 }
 
 func (f *localFlags) bind(cmd *cobra.Command) {
@@ -45,7 +46,7 @@ func (f *localFlags) load(cmd *cobra.Command, args []string) (*local.Job, error)
 	if err != nil {
 		return nil, err
 	}
-	return local.New(set, volumes)
+	return local.New(set, volumes, f.script)
 }
 
 func newRun() *cobra.Command {
@@ -84,6 +85,8 @@ func newRun() *cobra.Command {
 		},
 	}
 	flags.bind(cmd)
+	cmd.Flags().StringToIntVar(&flags.script.Joins, "join", nil, "hold a bid back until a round, as `BID=ROUND`; it enters the first auction from then on")
+	cmd.Flags().StringToIntVar(&flags.script.Withdrawals, "withdraw", nil, "withdraw a bid before a round, as `BID=ROUND`")
 	cmd.Flags().StringVar(&out, "out", "", "the `DIR` for the model, the report and the state to resume from")
 	return cmd
 }
@@ -110,9 +113,9 @@ func newPlan() *cobra.Command {
 			show := display{cmd: cmd, job: job}
 			if output == "json" {
 				show.refusals(roster)
-				return report.Write(cmd.OutOrStdout(), report.NewMarket(roster.Job, roster.Budget, roster.Auction))
+				return report.Write(cmd.OutOrStdout(), roster.Market())
 			}
-			show.auction(roster, len(roster.Auction.Winners))
+			show.auction(roster, len(roster.Current().Contracts))
 			return nil
 		},
 	}

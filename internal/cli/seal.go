@@ -6,15 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"sync"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"github.com/fedauction/fedauction/api/v1alpha1"
@@ -23,13 +18,8 @@ import (
 	"github.com/fedauction/fedauction/internal/tender"
 )
 
-// findInvitation returns the invitation that a bid answers.
-type findInvitation func(context.Context, *v1alpha1.ClientBid) (*tender.Invitation, error)
-
 func newSeal() *cobra.Command {
-	var files fileFlags
-	var cluster clusterFlags
-	var invitationFile string
+	var flags bidderFlags
 	cmd := &cobra.Command{
 		Use:   "seal -f BIDS...",
 		Short: "Encrypt bids for the job that invited them",
@@ -37,34 +27,19 @@ func newSeal() *cobra.Command {
 			"A sealed bid is safe to keep in Git. It is valid for its name, namespace and data, in that one job.",
 		Example: "  fedauction seal -f bids.yaml | kubectl apply -f -",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			namespace, err := cluster.currentNamespace()
+			set, find, err := flags.load(cmd, args)
 			if err != nil {
 				return err
-			}
-			set, err := manifest.Load(files.paths(args), cmd.InOrStdin(), namespace)
-			if err != nil {
-				return err
-			}
-			find := invitationsIn(&cluster)
-			if invitationFile != "" {
-				if find, err = invitationIn(invitationFile, cmd.InOrStdin()); err != nil {
-					return err
-				}
 			}
 			return sealAll(cmd, set, find)
 		},
 	}
-	files.bind(cmd)
-	cluster.bind(cmd, "the namespace of bids that name none")
-	cmd.Flags().StringVar(&invitationFile, "invitation", "", "a `FILE` with the invitation's ConfigMap or its JSON, in place of the one in the bid's namespace")
+	flags.bind(cmd)
 	return cmd
 }
 
 // sealAll prints every bid or none, so that a pipe never applies a part of them.
 func sealAll(cmd *cobra.Command, set *manifest.Set, find findInvitation) error {
-	if len(set.Bids) == 0 {
-		return fmt.Errorf("the manifests hold no %s", v1alpha1.KindBid)
-	}
 	var sealed, consent bytes.Buffer
 	var errs []error
 	for _, bid := range set.Bids {
@@ -98,12 +73,9 @@ func seal(ctx context.Context, bid *v1alpha1.ClientBid, find findInvitation, con
 	if err := pods.CheckSource(bid.Spec.Data); err != nil {
 		return fmt.Errorf("spec.data.%w", err)
 	}
-	invitation, err := find(ctx, bid)
+	invitation, err := find.of(ctx, bid)
 	if err != nil {
 		return err
-	}
-	if invitation.JobName() != bid.Job() {
-		return fmt.Errorf("spec.jobRef: names %s, but the invitation is from %q", bid.Job(), invitation.JobName())
 	}
 	if bid.Spec.Sealed, err = invitation.Seal(bid); err != nil {
 		return fmt.Errorf("spec.terms.%w", err)
@@ -132,53 +104,10 @@ func describeConsent(w io.Writer, bid *v1alpha1.ClientBid, in *tender.Invitation
 			line("  - the job may raise ε to %g without asking again, for at least %s more", offer.Epsilon, money(offer.ExtraCost, in.Currency))
 		}
 	}
-	line("  - the job's owner learns its name, declared records, ε and pay")
+	if in.EveryRounds > 0 {
+		line("  - the same bid takes part in a new auction every %d rounds, within the same ε", in.EveryRounds)
+	}
+	line("  - the job's owner learns its name, declared records, attributes, ε and pay, a noisy row count, and whether its data fits")
 	_, err = text.WriteTo(w)
 	return err
-}
-
-func invitationsIn(cluster *clusterFlags) findInvitation {
-	connect := sync.OnceValues(func() (client.Client, error) {
-		c, _, err := cluster.connect()
-		return c, err
-	})
-	found := map[types.NamespacedName]*tender.Invitation{}
-	return func(ctx context.Context, bid *v1alpha1.ClientBid) (*tender.Invitation, error) {
-		name := types.NamespacedName{Namespace: bid.Namespace, Name: tender.InvitationName(bid.Job())}
-		if found[name] != nil {
-			return found[name], nil
-		}
-		c, err := connect()
-		if err != nil {
-			return nil, fmt.Errorf("%w; without a cluster, pass --invitation FILE", err)
-		}
-		var invitation corev1.ConfigMap
-		if err := c.Get(ctx, name, &invitation); apierrors.IsNotFound(err) {
-			return nil, fmt.Errorf("spec.jobRef: job %s has not invited namespace %s, or its auction has not opened yet (there is no ConfigMap %s)",
-				bid.Job(), name.Namespace, name.Name)
-		} else if err != nil {
-			return nil, fmt.Errorf("reading the invitation: %w", err)
-		}
-		found[name], err = tender.ParseInvitation([]byte(invitation.Data[tender.InvitationKey]))
-		return found[name], err
-	}
-}
-
-func invitationIn(file string, stdin io.Reader) (findInvitation, error) {
-	text, err := manifest.ReadText(file, stdin)
-	if err != nil {
-		return nil, err
-	}
-	if documents, err := manifest.Parse(file, text); err == nil && len(documents) > 0 {
-		entry, found, _ := unstructured.NestedString(documents[0].Object, "data", tender.InvitationKey)
-		if len(documents) > 1 || !found {
-			return nil, fmt.Errorf("%s: must hold one ConfigMap with the entry %s", file, tender.InvitationKey)
-		}
-		text = []byte(entry)
-	}
-	invitation, err := tender.ParseInvitation(text)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", file, err)
-	}
-	return func(context.Context, *v1alpha1.ClientBid) (*tender.Invitation, error) { return invitation, nil }, nil
 }

@@ -19,7 +19,7 @@ func Send(w io.Writer, dir string) error {
 	archive := tar.NewWriter(w)
 	for _, name := range report.Files() {
 		if err := sendFile(archive, dir, name); errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("the volume holds no %s, so its job did not finish", name)
+			return fmt.Errorf("the volume holds no %s, so its job stopped before it had a model", name)
 		} else if err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -87,10 +88,11 @@ func findClaim(ctx context.Context, c client.Client, request Request) (*corev1.P
 		if err != nil {
 			return nil, err
 		}
-		if job != nil && job.Status.State != v1alpha1.JobSucceeded {
-			return nil, fmt.Errorf("job %s has no model to download: it is %s", request.Job, cmp.Or(job.Status.State, "new"))
-		}
 		if job != nil {
+			stopped := slices.Contains([]v1alpha1.State{v1alpha1.JobSucceeded, v1alpha1.JobFailed, v1alpha1.JobSuspended}, job.Status.State)
+			if !stopped || job.Status.Metrics == nil {
+				return nil, fmt.Errorf("job %s has no model to download: it is %s", request.Job, cmp.Or(job.Status.State, "new"))
+			}
 			name = child.AggregatorName(job)
 		}
 	}

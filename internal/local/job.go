@@ -10,10 +10,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/fedauction/fedauction/api/v1alpha1"
@@ -24,23 +21,21 @@ import (
 	"github.com/fedauction/fedauction/workers/protocol"
 )
 
-// keyBits is the size of the auction key, which lasts for one run.
-const keyBits = 2048
-
 // Job is one job with its bids, ready to plan or run.
 type Job struct {
-	job        manifest.Job
-	bids       map[market.ID]manifest.Bid
-	namespaces map[string]map[string]string
-	volumes    Volumes
+	job     manifest.Job
+	bids    map[market.ID]manifest.Bid
+	set     *manifest.Set
+	volumes Volumes
+	script  Script
 }
 
 // New checks that the manifests hold one job and only bids for it.
-func New(set *manifest.Set, volumes Volumes) (*Job, error) {
+func New(set *manifest.Set, volumes Volumes, script Script) (*Job, error) {
 	if len(set.Jobs) != 1 {
 		return nil, fmt.Errorf("the manifests must hold exactly one %s, and hold %d", v1alpha1.KindJob, len(set.Jobs))
 	}
-	j := &Job{job: set.Jobs[0], bids: map[market.ID]manifest.Bid{}, namespaces: set.NamespaceLabels, volumes: volumes}
+	j := &Job{job: set.Jobs[0], bids: map[market.ID]manifest.Bid{}, set: set, volumes: volumes, script: script}
 	name := types.NamespacedName{Namespace: j.job.Namespace, Name: j.job.Name}
 	for _, bid := range set.Bids {
 		if bid.Job() != name {
@@ -50,49 +45,73 @@ func New(set *manifest.Set, volumes Volumes) (*Job, error) {
 	}
 	// With no API server to assign one, the UID is a hash of what gives the run its meaning. That
 	// is how a folder knows whether it belongs to these manifests.
-	hash := sha256.New()
-	_, _ = fmt.Fprintln(hash, name, tender.SpecDigest(&j.job.Spec))
+	meaning := []any{name, tender.SpecDigest(&j.job.Spec), script, j.weightsSecret()}
 	for _, id := range slices.SortedFunc(maps.Keys(j.bids), market.ID.Compare) {
 		spec := j.bids[id].Spec
-		if err := json.NewEncoder(hash).Encode([]any{id, spec.Data, spec.Terms, spec.Sealed}); err != nil {
-			return nil, err
-		}
+		meaning = append(meaning, id, spec.Data, spec.Terms, spec.Sealed)
 	}
-	j.job.UID = types.UID(fmt.Sprintf("local-%x", hash.Sum(nil)[:16]))
-	return j, nil
+	encoded, err := json.Marshal(meaning)
+	j.job.UID = types.UID(fmt.Sprintf("local-%.16x", sha256.Sum256(encoded)))
+	return j, err
 }
 
-// Plan clears the auction. It reads no bid's data, and the job's only for a simulation, whose
+// Namespace returns the job's namespace.
+func (j *Job) Namespace() string { return j.job.Namespace }
+
+// Plan clears the first auction. It reads no bid's data, and the job's only for a simulation, whose
 // market depends on the number of records.
 func (j *Job) Plan(ctx context.Context) (*protocol.Roster, error) {
-	var survey protocol.Survey
+	var schema dataset.Schema
 	if j.job.Spec.Simulation != nil {
 		source, err := j.jobSource(protocol.FieldEvaluationData, j.job.Spec.Evaluation.Data)
 		if err != nil {
 			return nil, err
 		}
-		if _, survey.Schema, err = dataset.LoadEvaluation(ctx, source); err != nil {
+		if _, schema, err = dataset.LoadEvaluation(ctx, source); err != nil {
 			return nil, j.job.Origin.Wrap(&protocol.DataError{Field: protocol.FieldEvaluationData, Err: err})
 		}
-		data, err := j.simulationData(ctx, survey.Schema)
-		if err != nil {
-			return nil, err
-		}
-		survey.SimulationRows = data.Len()
 	}
-	return j.auction(ctx, survey)
-}
-
-func (j *Job) simulationData(ctx context.Context, schema dataset.Schema) (*dataset.Set, error) {
-	source, err := j.jobSource(protocol.FieldSimulationData, j.job.Spec.Simulation.Data)
+	survey, _, err := j.survey(ctx, schema)
 	if err != nil {
 		return nil, err
 	}
-	data, err := dataset.Load(ctx, source, schema)
+	house, err := j.open(survey)
 	if err != nil {
-		return nil, j.job.Origin.Wrap(&protocol.DataError{Field: protocol.FieldSimulationData, Err: err})
+		return nil, err
 	}
-	return data, nil
+	return house.first(ctx)
+}
+
+// survey does what an aggregator does on a cluster, and also returns a simulation's data.
+func (j *Job) survey(ctx context.Context, schema dataset.Schema) (survey protocol.Survey, simulated *dataset.Set, err error) {
+	survey = protocol.Survey{Schema: schema, Weights: map[string]float64{}}
+	if score := j.job.Spec.Auction.Score; score.WeightsSecretName != "" {
+		secret := j.weightsSecret()
+		if secret == nil {
+			return survey, nil, j.job.Origin.Wrap(fmt.Errorf("%s: the manifests hold no such Secret", protocol.FieldWeights))
+		}
+		for _, attribute := range score.Attributes {
+			if survey.Weights[attribute.Name], err = protocol.ParseWeight(attribute.Name, secret[attribute.Name]); err != nil {
+				return survey, nil, j.job.Origin.Wrap(err)
+			}
+		}
+	}
+	if j.job.Spec.Simulation == nil {
+		return survey, nil, nil
+	}
+	source, err := j.jobSource(protocol.FieldSimulationData, j.job.Spec.Simulation.Data)
+	if err != nil {
+		return survey, nil, err
+	}
+	if simulated, err = dataset.Load(ctx, source, schema); err != nil {
+		return survey, nil, j.job.Origin.Wrap(&protocol.DataError{Field: protocol.FieldSimulationData, Err: err})
+	}
+	survey.SimulationRows = simulated.Len()
+	return survey, simulated, nil
+}
+
+func (j *Job) weightsSecret() map[string]string {
+	return j.set.Secrets[types.NamespacedName{Namespace: j.job.Namespace, Name: j.job.Spec.Auction.Score.WeightsSecretName}]
 }
 
 func (j *Job) jobSource(field string, data v1alpha1.DataSource) (dataset.Source, error) {
@@ -107,70 +126,18 @@ func (j *Job) source(origin manifest.Origin, namespace, field string, data v1alp
 	return tender.Source(data, path, j.job.Spec.Seed), nil
 }
 
-// auction closes at once, on the bids in the manifests: no more can come.
-func (j *Job) auction(ctx context.Context, survey protocol.Survey) (*protocol.Roster, error) {
-	job := j.job.FederatedJob
-	key, err := market.GenerateKey(keyBits)
-	if err != nil {
-		return nil, err
+// Explain puts a bid's file, if it has one, in front of what is wrong with it.
+func (j *Job) Explain(client market.ID, reason string) error {
+	if bid, ok := j.bids[client]; ok {
+		return bid.Origin.Wrap(errors.New(reason))
 	}
-	t, err := tender.Open(job, survey, key.Public(), time.Now())
-	if err != nil {
-		return nil, j.job.Origin.Wrap(err)
-	}
-	var bids []*v1alpha1.ClientBid
-	for _, bid := range j.bids {
-		bids = append(bids, bid.ClientBid)
-	}
-	field := t.Enter(bids, func(bid *v1alpha1.ClientBid) error { return j.admit(t, key.Scorer(), bid) })
-	if job.Spec.Simulation != nil {
-		field.Entered = t.SimulatedBids(job)
-	}
-	if entered, needed := len(field.Entered), t.Invitation.MinBids; entered < needed {
-		errs := []error{j.job.Origin.Wrap(fmt.Errorf("spec.auction.minBids: the auction needs %d and has %d", needed, entered))}
-		for _, refusal := range field.Refused {
-			errs = append(errs, j.Explain(refusal))
-		}
-		return nil, errors.Join(errs...)
-	}
-	result, err := t.Clear(ctx, key, job.Spec.Seed, field)
-	if err != nil {
-		return nil, err
-	}
-	if len(result.Winners) == 0 {
-		return nil, j.job.Origin.Wrap(errors.New(tender.WhyNobodyWon(result)))
-	}
-	return t.Roster(job, result), nil
+	return fmt.Errorf("%s: %s", client.Name, reason)
 }
 
-// Explain puts a refusal's file, if it has one, in front of its reason.
-func (j *Job) Explain(refusal market.Refusal) error {
-	if bid, ok := j.bids[refusal.Client]; ok {
-		return bid.Origin.Wrap(errors.New(refusal.Reason))
+// blame names the manifest in an error about the data that it points to.
+func blame(origin manifest.Origin, err error) error {
+	if _, ok := errors.AsType[*protocol.DataError](err); ok {
+		return origin.Wrap(err)
 	}
-	return fmt.Errorf("%s: %s", refusal.Client.Name, refusal.Reason)
+	return err
 }
-
-func (j *Job) admit(t *tender.Tender, scorer *market.Scorer, bid *v1alpha1.ClientBid) error {
-	if bid.Namespace != j.job.Namespace && !j.invites(bid.Namespace) {
-		return errors.New("metadata.namespace: the job's spec.auction.bidderNamespaces does not invite it")
-	}
-	if bid.Spec.Terms == nil {
-		return errors.New("spec.sealed: only the cluster that it was sealed for can open it; a local run needs spec.terms")
-	}
-	return t.Admit(scorer, bid)
-}
-
-// invites goes by a namespace's labels where the manifests define it, and otherwise takes it to
-// carry the labels that the job asks for.
-func (j *Job) invites(namespace string) bool {
-	given, defined := j.namespaces[namespace]
-	if !defined {
-		return j.job.Spec.Auction.BidderNamespaces != nil
-	}
-	selector, err := tender.Invited(j.job.FederatedJob)
-	return err == nil && selector.Matches(labels.Merge(given, labels.Set{corev1.LabelMetadataName: namespace}))
-}
-
-// Namespace returns the job's namespace.
-func (j *Job) Namespace() string { return j.job.Namespace }

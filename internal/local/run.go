@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 
 	"github.com/fedauction/fedauction/internal/learn/dataset"
-	"github.com/fedauction/fedauction/internal/manifest"
 	"github.com/fedauction/fedauction/internal/market"
+	"github.com/fedauction/fedauction/internal/tender"
 	"github.com/fedauction/fedauction/workers/aggregator"
 	"github.com/fedauction/fedauction/workers/protocol"
 	"github.com/fedauction/fedauction/workers/trainer"
@@ -16,14 +16,32 @@ import (
 
 // Observer is told how a run goes.
 type Observer interface {
-	// Cleared is called once, with the progress that an earlier run in the folder made.
-	Cleared(roster *protocol.Roster, progress protocol.Progress)
+	// Cleared is called with the auction in force at the start, and after each later one.
+	Cleared(roster *protocol.Roster, progress *protocol.Progress)
 	// Committed is called after each round.
-	Committed(progress protocol.Progress)
+	Committed(progress *protocol.Progress)
+	// Warn is called with a fault that the run gets past.
+	Warn(what string, err error)
+}
+
+// run is a job in training.
+type run struct {
+	*house
+	dir        string
+	observer   Observer
+	federation *aggregator.Federation
+	team       *trainer.Team
+	simulated  *dataset.Set
+	// enlisted is the number of the period whose clients the team has.
+	enlisted int
+	misfits  map[market.ID]string
 }
 
 // Run trains the job in dir, or carries on with it there, and leaves the outputs in dir.
 func (j *Job) Run(ctx context.Context, dir string, observer Observer) error {
+	if j.job.Spec.Suspend {
+		return j.job.Origin.Wrap(errors.New("spec.suspend: the job is suspended"))
+	}
 	evaluation, err := j.jobSource(protocol.FieldEvaluationData, j.job.Spec.Evaluation.Data)
 	if err != nil {
 		return err
@@ -33,89 +51,145 @@ func (j *Job) Run(ctx context.Context, dir string, observer Observer) error {
 		return blame(j.job.Origin, err)
 	}
 	defer func() { _ = home.Close() }()
-	roster, err := home.Stored()
+	roster, err := j.stored(home, dir)
 	if err != nil {
 		return err
 	}
-	if roster != nil && roster.Plan.JobUID != string(j.job.UID) {
-		return fmt.Errorf("%s holds a run of other or edited manifests; choose another folder, or remove it", dir)
+	r := &run{dir: dir, observer: observer, misfits: map[market.ID]string{}}
+	var survey protocol.Survey
+	if survey, r.simulated, err = j.survey(ctx, home.Schema()); err != nil {
+		return err
 	}
-
-	survey := protocol.Survey{Schema: home.Schema()}
-	var simulated *dataset.Set
-	if j.job.Spec.Simulation != nil {
-		if simulated, err = j.simulationData(ctx, survey.Schema); err != nil {
-			return err
-		}
-		survey.SimulationRows = simulated.Len()
+	if r.house, err = j.open(survey); err != nil {
+		return err
 	}
 	begin := home.Resume
 	if roster == nil {
-		if roster, err = j.auction(ctx, survey); err != nil {
+		if roster, err = r.first(ctx); err != nil {
 			return err
 		}
 		begin = home.Start
 	}
-
-	team, err := trainer.NewTeam(roster.Plan)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = team.Close() }()
-	everyone := make([]int, len(roster.Auction.Winners))
-	for i := range everyone {
-		everyone[i] = i
-	}
-	// All data is read before the roster is stored, so a slip in a manifest leaves the folder free.
-	if simulated != nil {
-		err = blame(j.job.Origin, team.AddSimulated(roster.Assignment(everyone), simulated))
-	} else {
-		err = j.addReal(ctx, team, roster.Auction.Winners, dir)
-	}
-	if err != nil {
-		return err
-	}
-	federation, err := begin(roster)
-	if err != nil {
+	if r.federation, err = begin(roster); err != nil {
 		return blame(j.job.Origin, err)
 	}
-	return train(ctx, federation, team, everyone, observer)
+	if r.federation.Damage != nil {
+		observer.Warn("repaired", r.federation.Damage)
+	}
+	if r.team, err = trainer.NewTeam(roster.Plan); err != nil {
+		return err
+	}
+	defer func() { _ = r.team.Close() }()
+	return r.train(ctx)
 }
 
-func (j *Job) addReal(ctx context.Context, team *trainer.Team, contracts []market.Contract, dir string) error {
-	for _, contract := range contracts {
-		bid := j.bids[contract.Client]
-		source, err := j.source(bid.Origin, bid.Namespace, protocol.FieldBidData, bid.Spec.Data)
+// stored returns the roster to carry on with, or nil. A run that committed no round leaves the
+// folder free, so that a slip in a manifest can be mended; its clients' ledgers stay.
+func (j *Job) stored(home *aggregator.Home, dir string) (*protocol.Roster, error) {
+	roster, err := home.Stored()
+	if roster == nil || err != nil {
+		return nil, err
+	}
+	if discarded, err := home.Discard(roster); discarded || err != nil {
+		return nil, err
+	}
+	if roster.Plan.JobUID != string(j.job.UID) {
+		return nil, fmt.Errorf("%s holds a run of other or edited manifests; choose another folder, or remove it", dir)
+	}
+	return roster, nil
+}
+
+func (r *run) train(ctx context.Context) error {
+	shown, round := 0, -1
+	for {
+		roster := r.federation.Roster()
+		progress, err := r.federation.Progress()
 		if err != nil {
 			return err
 		}
-		ledger := filepath.Join(dir, aggregator.StateDir, "clients", bid.Namespace, bid.Name)
-		if err := team.AddReal(ctx, contract, source, ledger); err != nil {
-			return blame(bid.Origin, err)
+		if round >= 0 && progress.Latest.Round > round {
+			r.observer.Committed(progress)
 		}
-	}
-	return nil
-}
-
-func train(ctx context.Context, federation *aggregator.Federation, team *trainer.Team, everyone []int, observer Observer) error {
-	submit := func(_ context.Context, round int, client market.ID, update []float32) error {
-		return federation.Submit(round, client, update)
-	}
-	observer.Cleared(federation.Roster(), federation.Progress())
-	for !federation.Progress().Done {
-		task, weights, _ := federation.Task(everyone)
-		if err := team.Run(ctx, task, weights, submit); err != nil {
+		if round = progress.Latest.Round; shown < len(roster.Periods) && len(roster.Current().Contracts) > 0 {
+			shown = len(roster.Periods)
+			r.observer.Cleared(roster, progress)
+		}
+		switch progress.Outcome {
+		case "":
+		case protocol.Succeeded:
+			return nil
+		default:
+			return r.job.Origin.Wrap(errors.New(progress.Failure))
+		}
+		if err := errors.Join(ctx.Err(), r.step(ctx, roster, progress)); err != nil {
 			return err
 		}
-		observer.Committed(federation.Progress())
+	}
+}
+
+// step does the next thing that the operator or the workers would.
+func (r *run) step(ctx context.Context, roster *protocol.Roster, progress *protocol.Progress) error {
+	if gone := r.withdrawn(roster, progress.Latest.Round+1); len(gone) != len(roster.Withdrawn) {
+		return r.federation.Update(roster.With(protocol.Orders{Withdrawn: gone}))
+	}
+	if r.enlisted != len(roster.Periods) {
+		r.enlisted = len(roster.Periods)
+		return r.enlist(ctx, roster)
+	}
+	if call := tender.Next(roster, progress, r); call != nil {
+		for _, drop := range call.Drops {
+			r.observer.Warn("dropped", r.Explain(drop.Client, drop.Detail()))
+		}
+		next, err := r.next(ctx, roster, *call)
+		if err != nil {
+			return err
+		}
+		return r.federation.Update(next)
+	}
+	task, weights, _, err := r.federation.Task((*protocol.Roster).Serving)
+	if err != nil {
+		return err
+	}
+	if len(task.Clients) == 0 {
+		return fmt.Errorf("the job needs more than %d auctions", tender.MaxAuctions)
+	}
+	return r.team.Run(ctx, task, weights, func(_ context.Context, update protocol.Update) error {
+		err := r.federation.Submit(update)
+		if errors.Is(err, aggregator.ErrMalformed) || errors.Is(err, aggregator.ErrStale) {
+			return nil // The federation has noted it, and fails if too few updates are left.
+		}
+		return err
+	})
+}
+
+func (r *run) enlist(ctx context.Context, roster *protocol.Roster) error {
+	if r.simulated != nil {
+		return blame(r.job.Origin, r.team.Assign(roster.Assignment(0, 1), r.simulated))
+	}
+	for _, contract := range roster.Serving() {
+		bid := r.bids[contract.Client]
+		source, err := r.source(bid.Origin, bid.Namespace, protocol.FieldBidData, bid.Spec.Data)
+		if err != nil {
+			return err
+		}
+		ledger := filepath.Join(r.dir, aggregator.StateDir, roster.Plan.JobUID, bid.Namespace, bid.Name)
+		confirmation, err := r.team.AddReal(ctx, contract, source, ledger)
+		if misfit, ok := errors.AsType[trainer.MisfitError](err); ok {
+			r.misfits[contract.Client] = misfit.Error()
+		} else if err != nil {
+			return blame(bid.Origin, err)
+		}
+		if err := r.federation.Confirm(contract.Client, confirmation); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-// blame names the manifest in an error about the data that it points to.
-func blame(origin manifest.Origin, err error) error {
-	if _, ok := errors.AsType[*protocol.DataError](err); ok {
-		return origin.Wrap(err)
-	}
-	return err
+// Confirmed takes a confirmation as it is, since it came from this process.
+func (r *run) Confirmed(client market.ID, _ protocol.Confirmation) (string, bool) {
+	return r.misfits[client], true
 }
+
+// Down is never true of a client in this process.
+func (r *run) Down(market.ID) (string, bool) { return "", false }

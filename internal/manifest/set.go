@@ -1,12 +1,17 @@
 package manifest
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/fedauction/fedauction/api/v1alpha1"
@@ -30,6 +35,8 @@ type Set struct {
 	Bids []Bid
 	// NamespaceLabels holds the labels of the Namespace objects among them.
 	NamespaceLabels map[string]map[string]string
+	// Secrets holds the entries of the Secrets among them.
+	Secrets map[types.NamespacedName]map[string]string
 	// Others names the objects that are not jobs or bids.
 	Others []Origin
 }
@@ -41,15 +48,15 @@ func Load(paths []string, stdin io.Reader, namespace string) (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	set := &Set{NamespaceLabels: map[string]map[string]string{}}
+	set := &Set{NamespaceLabels: map[string]map[string]string{}, Secrets: map[types.NamespacedName]map[string]string{}}
 	seen := map[[3]string]string{}
 	var errs []error
 	for _, document := range documents {
 		origin := Origin{File: document.File, Kind: document.GetKind(), Name: document.GetName()}
 		if !isOurs(document) {
 			set.Others = append(set.Others, origin)
-			if origin.Kind == "Namespace" {
-				set.NamespaceLabels[origin.Name] = document.GetLabels()
+			if err := set.note(document, namespace); err != nil {
+				errs = append(errs, origin.Wrap(err))
 			}
 			continue
 		}
@@ -64,6 +71,26 @@ func Load(paths []string, stdin io.Reader, namespace string) (*Set, error) {
 		}
 	}
 	return set, errors.Join(errs...)
+}
+
+// note keeps what a local run needs of Kubernetes' own kinds.
+func (set *Set) note(document Document, namespace string) error {
+	switch document.GetKind() {
+	case "Namespace":
+		set.NamespaceLabels[document.GetName()] = document.GetLabels()
+	case "Secret":
+		var secret corev1.Secret
+		if runtime.DefaultUnstructuredConverter.FromUnstructured(document.Object, &secret) != nil {
+			return errors.New("data must hold base64, and stringData quoted text")
+		}
+		entries := map[string]string{}
+		for key, value := range secret.Data {
+			entries[key] = string(value)
+		}
+		maps.Copy(entries, secret.StringData)
+		set.Secrets[types.NamespacedName{Namespace: cmp.Or(secret.Namespace, namespace), Name: secret.Name}] = entries
+	}
+	return nil
 }
 
 // isOurs goes by the kind or by the group, so that a slip in either is an error and not an object

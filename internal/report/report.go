@@ -5,6 +5,7 @@ package report
 import (
 	"encoding/json"
 	"io"
+	"slices"
 
 	"github.com/fedauction/fedauction/internal/learn/metrics"
 	"github.com/fedauction/fedauction/internal/market"
@@ -32,7 +33,10 @@ type Market struct {
 // Report is the account of a finished job.
 type Report struct {
 	Market
-	Version  int            `json:"version"`
+	Version int `json:"version"`
+	// Outcome is Succeeded, Failed, Ended (early, by the buyer) or Suspended.
+	Outcome  string         `json:"outcome"`
+	Failure  string         `json:"failure,omitempty"`
 	Currency string         `json:"currency,omitempty"`
 	Paid     market.Money   `json:"paid"`
 	Clients  []Client       `json:"clients"`
@@ -42,11 +46,12 @@ type Report struct {
 
 // Auction is the result of one auction and its negotiation.
 type Auction struct {
-	Bids    int       `json:"bids"`
-	Opened  int       `json:"opened"`
-	Price   float64   `json:"price"`
-	Winners []Winner  `json:"winners"`
-	Refused []Refusal `json:"refused"`
+	FromRound int       `json:"fromRound"`
+	Bids      int       `json:"bids"`
+	Opened    int       `json:"opened"`
+	Price     float64   `json:"price"`
+	Winners   []Winner  `json:"winners"`
+	Refused   []Refusal `json:"refused"`
 }
 
 // Name identifies a client by its bid.
@@ -61,11 +66,12 @@ func NameOf(id market.ID) Name { return Name{Client: id.Name, Namespace: id.Name
 // Winner is a contract.
 type Winner struct {
 	Name
-	Samples       int          `json:"samples"`
-	Epsilon       float64      `json:"epsilon"`
-	Payment       market.Money `json:"payment"`
-	AgreedEpsilon float64      `json:"agreedEpsilon"`
-	Bonus         market.Money `json:"bonus"`
+	Samples       int                `json:"samples"`
+	Epsilon       float64            `json:"epsilon"`
+	Payment       market.Money       `json:"payment"`
+	AgreedEpsilon float64            `json:"agreedEpsilon"`
+	Bonus         market.Money       `json:"bonus"`
+	Attributes    map[string]float64 `json:"attributes,omitempty"`
 }
 
 // Refusal is a bid that was turned away.
@@ -84,6 +90,12 @@ type Client struct {
 	NoiseMultiplier float64      `json:"noiseMultiplier"`
 	SamplingRate    float64      `json:"samplingRate"`
 	Steps           int          `json:"steps"`
+	// Settlement is the part of Paid that is owed for an early end.
+	Settlement market.Money `json:"settlement,omitempty"`
+	// NoisyRows is a real client's row count plus Gaussian noise of deviation CountNoise, which
+	// EpsilonSpent includes.
+	NoisyRows  *int    `json:"noisyRows,omitempty"`
+	CountNoise float64 `json:"countNoise,omitempty"`
 }
 
 // Round is one committed round, with its model's scores on the evaluation data.
@@ -96,23 +108,22 @@ type Round struct {
 	F1           float64 `json:"f1"`
 }
 
-// NewMarket reports a job's auction.
-func NewMarket(job string, budget market.Money, result market.Result) Market {
+// NewAuction reports an auction. The clients that it was called to replace count as refused.
+func NewAuction(fromRound int, result market.Result, dropped []market.Refusal) Auction {
 	auction := Auction{
-		Bids: result.Bids, Opened: result.Opened, Price: result.Price,
-		Winners: make([]Winner, len(result.Winners)),
-		Refused: make([]Refusal, len(result.Refused)),
+		FromRound: fromRound, Bids: result.Bids, Opened: result.Opened, Price: result.Price,
+		Winners: []Winner{}, Refused: []Refusal{},
 	}
-	for i, c := range result.Winners {
-		auction.Winners[i] = Winner{
-			Name: NameOf(c.Client), Samples: c.Samples, Epsilon: c.Epsilon,
+	for _, c := range result.Winners {
+		auction.Winners = append(auction.Winners, Winner{
+			Name: NameOf(c.Client), Samples: c.Samples, Epsilon: c.Epsilon, Attributes: c.Attributes,
 			Payment: c.Payment, AgreedEpsilon: c.AgreedEpsilon, Bonus: c.Bonus,
-		}
+		})
 	}
-	for i, r := range result.Refused {
-		auction.Refused[i] = Refusal{Name: NameOf(r.Client), Reason: r.Reason}
+	for _, r := range slices.Concat(dropped, result.Refused) {
+		auction.Refused = append(auction.Refused, Refusal{Name: NameOf(r.Client), Reason: r.Reason})
 	}
-	return Market{Job: job, Budget: budget, Auctions: []Auction{auction}}
+	return auction
 }
 
 // Write prints a Market or a Report as indented JSON.

@@ -31,7 +31,7 @@ var ErrSimulation = errors.New("the job is a simulation, which takes no other bi
 // Admit returns why a bid does not count. A sealed bid counts if its outer envelope opens; whether
 // its terms keep the rules is found when the auction clears.
 func (t *Tender) Admit(scorer *market.Scorer, bid *v1alpha1.ClientBid) error {
-	if t.Sizes != nil {
+	if t.Simulation != nil {
 		return ErrSimulation
 	}
 	if bid.Spec.Terms != nil {
@@ -50,13 +50,16 @@ type Field struct {
 }
 
 // Enter sorts bids by admit and by the limits on their number. Where a limit binds, the oldest bids
-// count.
-func (t *Tender) Enter(bids []*v1alpha1.ClientBid, admit func(*v1alpha1.ClientBid) error) Field {
+// count. Those that an earlier auction took are entered as they are.
+func (t *Tender) Enter(earlier, bids []*v1alpha1.ClientBid, admit func(*v1alpha1.ClientBid) error) Field {
 	bids = slices.SortedFunc(slices.Values(bids), func(a, b *v1alpha1.ClientBid) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), ID(a).Compare(ID(b)))
 	})
-	var field Field
+	field := Field{Entered: slices.Clone(earlier)}
 	entered, limit := map[string]int{}, t.Invitation.MaxBidsPerNamespace
+	for _, bid := range earlier {
+		entered[bid.Namespace]++
+	}
 	for _, bid := range bids {
 		err := admit(bid)
 		switch {

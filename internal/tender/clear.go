@@ -1,27 +1,60 @@
 package tender
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/fedauction/fedauction/api/v1alpha1"
 	"github.com/fedauction/fedauction/internal/market"
 	"github.com/fedauction/fedauction/workers/protocol"
 )
 
-// maxTurnedAway bounds the refusals kept of bids that never counted, of which a tenant can make any
+// MaxTurnedAway bounds the refusals kept of bids that never counted, of which a tenant can make any
 // number.
-const maxTurnedAway = 100
+const MaxTurnedAway = 100
 
-// Clear runs the auction and the negotiation. Clear terms are sealed first, so that there is one
+// Clear holds the auction that a call asks for, after those in the roster, which is nil before the
+// first. Its errors pass: a bad bid is refused.
+func (t *Tender) Clear(ctx context.Context, key *market.Key, before *protocol.Roster, call Call, field Field) (protocol.Period, error) {
+	period, rules := protocol.Period{FromRound: call.FromRound}, t.Rules
+	out := map[market.ID]bool{}
+	for _, drop := range call.Drops {
+		out[drop.Client] = true
+		period.Dropped = append(period.Dropped, drop.Refusal)
+	}
+	if before != nil && t.Invitation.KeepWinners {
+		var standing []market.Contract
+		for _, contract := range before.Serving() {
+			if !out[contract.Client] {
+				out[contract.Client] = true
+				period.Contracts, standing = append(period.Contracts, contract), append(standing, contract.Contract)
+			}
+		}
+		rules = rules.Less(standing)
+	}
+	field.Entered = slices.DeleteFunc(slices.Clone(field.Entered), func(bid *v1alpha1.ClientBid) bool {
+		return out[ID(bid)] || before != nil && before.Dropped(ID(bid)) != ""
+	})
+	var err error
+	if period.Auction, err = t.auction(ctx, key, rules, field); err != nil {
+		return protocol.Period{}, err
+	}
+	for _, won := range period.Auction.Winners {
+		if before != nil {
+			if earlier := before.Latest(won.Client); earlier != nil {
+				won.AgreedEpsilon = max(won.AgreedEpsilon, earlier.AgreedEpsilon)
+			}
+		}
+		period.Contracts = append(period.Contracts, protocol.Contract{Contract: won})
+	}
+	return period, nil
+}
+
+// auction runs an auction and its negotiation. Clear terms are sealed first, so that there is one
 // auction path.
-func (t *Tender) Clear(ctx context.Context, key *market.Key, seed int64, field Field) (market.Result, error) {
+func (t *Tender) auction(ctx context.Context, key *market.Key, rules market.Rules, field Field) (market.Result, error) {
 	in := t.Invitation
-	refused := slices.Clone(field.Refused[:min(len(field.Refused), maxTurnedAway)])
+	refused := slices.Clone(field.Refused[:min(len(field.Refused), MaxTurnedAway)])
 	refuse := func(id market.ID, err error) {
 		refused = append(refused, market.Refusal{Client: id, Reason: "spec.terms." + err.Error()})
 	}
@@ -48,50 +81,13 @@ func (t *Tender) Clear(ctx context.Context, key *market.Key, seed int64, field F
 			bids = append(bids, market.Bid{Binding: binding, Sealed: sealed[i]})
 		}
 	}
-	result, err := market.Clear(ctx, key.Scorer(), key.Holder(), in.Rules, seed, bids)
+	result, err := market.Clear(ctx, key.Scorer(), key.Holder(), rules, t.Seed, bids)
 	if err != nil {
 		return market.Result{}, err
 	}
 	result.Bids, result.Refused = len(field.Entered), append(result.Refused, refused...)
 	slices.SortFunc(result.Refused, func(a, b market.Refusal) int { return a.Client.Compare(b.Client) })
 	return result, nil
-}
-
-// WhyNobodyWon explains an auction without winners. The best bid that keeps the rules always wins,
-// so the explanation lies in the refusals.
-func WhyNobodyWon(result market.Result) string {
-	counts := map[string]int{}
-	for _, refusal := range result.Refused {
-		counts[refusal.Reason]++
-	}
-	reasons := slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
-		return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b))
-	})
-	reasons = reasons[:min(len(reasons), 3)]
-	for i, reason := range reasons {
-		reasons[i] = fmt.Sprintf("%d for %q", counts[reason], reason)
-	}
-	return "nobody can win the auction, since every bid was refused: " + strings.Join(reasons, ", ")
-}
-
-// Roster returns what the aggregator needs to train with an auction's winners.
-func (t *Tender) Roster(job *v1alpha1.FederatedJob, result market.Result) *protocol.Roster {
-	roster := &protocol.Roster{
-		Job: job.Name, Budget: t.Invitation.Rules.Budget, Currency: job.Spec.Currency, Seed: job.Spec.Seed,
-		Plan: t.Plan, Auction: result,
-	}
-	if spec := job.Spec.Simulation; spec != nil {
-		shares := make(map[string]int, len(t.Sizes))
-		for i := range t.Sizes {
-			shares[SimulatedName(job, i)] = i
-		}
-		simulation := &protocol.Simulation{Sizes: t.Sizes, LabelAlpha: spec.LabelAlpha, Pods: min(int(spec.MaxPods), len(result.Winners))}
-		for _, contract := range result.Winners {
-			simulation.Shares = append(simulation.Shares, shares[contract.Client.Name])
-		}
-		roster.Simulation = simulation
-	}
-	return roster
 }
 
 // Committed returns the sum of an auction's payments and bonuses.

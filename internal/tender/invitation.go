@@ -41,6 +41,8 @@ type Notice struct {
 	MinBids             int          `json:"minBids"`
 	ExpectedBids        int          `json:"expectedBids,omitempty"`
 	MaxBidsPerNamespace int          `json:"maxBidsPerNamespace"`
+	EveryRounds         int          `json:"everyRounds,omitempty"`
+	KeepWinners         bool         `json:"keepWinners,omitempty"`
 
 	Model    v1alpha1.Model    `json:"model"`
 	Training v1alpha1.Training `json:"training"`

@@ -36,6 +36,11 @@ func planOf(job *v1alpha1.FederatedJob, schema dataset.Schema) (protocol.Plan, e
 		},
 		Rounds: int(training.Rounds), LocalSteps: int(training.LocalSteps), BatchSize: int(training.BatchSize),
 		LearningRate: training.LearningRate, ClipNorm: job.Spec.Privacy.ClipNorm, Delta: job.Spec.Privacy.Delta,
+		Simulated: job.Spec.Simulation != nil, EveryRounds: int(job.Spec.Auction.EveryRounds),
+		RoundTimeout: training.RoundTimeout.Value(), Quorum: cmp.Or(training.Quorum, 0.5), QuorumTimeout: training.QuorumTimeout.Value(),
+	}
+	if plan.Simulated {
+		plan.Quorum = cmp.Or(training.Quorum, 1)
 	}
 	if schema.Shape == nil {
 		return plan, nil

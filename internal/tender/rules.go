@@ -11,14 +11,18 @@ import (
 
 // rulesOf returns a job's market rules. A simulation passes its clients' sizes, the largest of
 // which stands in for the bound that the FLRNDP score needs.
-func rulesOf(spec *v1alpha1.JobSpec, sizes []int) (market.Rules, error) {
+func rulesOf(spec *v1alpha1.JobSpec, sizes []int, secretWeights map[string]float64) (market.Rules, error) {
 	var amounts amounts
 	rules := market.Rules{
 		Budget:     amounts.read("spec.budget", spec.Budget),
 		MaxPayment: amounts.read("spec.auction.maxPayment", spec.Auction.MaxPayment),
 		MaxEpsilon: float64(spec.Privacy.MaxEpsilon),
 		Delta:      spec.Privacy.Delta,
-		Score:      scoreOf(spec.Auction.Score, sizes),
+		Mechanism:  spec.Auction.Mechanism,
+		Score:      scoreOf(spec.Auction.Score, sizes, secretWeights),
+	}
+	if rules.Mechanism != market.Threshold {
+		rules.MaxWinners, rules.CostWeight = int(cmp.Or(spec.Auction.MaxWinners, 1)), cmp.Or(spec.Auction.CostWeight, 1)
 	}
 	if n := spec.Negotiation; n != nil {
 		rules.Negotiation = &market.Negotiation{
@@ -30,31 +34,44 @@ func rulesOf(spec *v1alpha1.JobSpec, sizes []int) (market.Rules, error) {
 		return market.Rules{}, amounts.err
 	}
 	if err := rules.Validate(); err != nil {
-		return market.Rules{}, fmt.Errorf("spec.auction: %w", err)
+		return market.Rules{}, fmt.Errorf("spec.%w", err)
 	}
 	return rules, nil
 }
 
-func scoreOf(score v1alpha1.Score, sizes []int) market.Score {
-	defaults := []market.Attribute{{Name: market.Samples, Weight: 1}, {Name: market.Epsilon, Weight: 0.3}}
-	if score.Form == market.FLRNDP {
-		defaults[0].Weight, defaults[1].Weight = 0.4, 0.6
+// PublicRules returns the rules that a job's invitation would give.
+func PublicRules(spec *v1alpha1.JobSpec) (market.Rules, error) { return rulesOf(spec, nil, nil) }
+
+func scoreOf(score v1alpha1.Score, sizes []int, secretWeights map[string]float64) market.Score {
+	var defaults []market.Attribute
+	switch score.Form {
+	case market.Product:
+		defaults = []market.Attribute{{Name: market.Samples, Weight: 1}, {Name: market.Epsilon, Weight: 0.3}}
+	case market.FLRNDP:
+		defaults = []market.Attribute{{Name: market.Samples, Weight: 0.4}, {Name: market.Epsilon, Weight: 0.6}}
 	}
-	weighted := slices.ContainsFunc(score.Attributes, func(a v1alpha1.Attribute) bool { return a.Weight != nil })
-	result := market.Score{Form: score.Form}
-	for _, attribute := range defaults {
-		i := slices.IndexFunc(score.Attributes, func(a v1alpha1.Attribute) bool { return a.Name == attribute.Name })
-		if i >= 0 {
-			given := score.Attributes[i]
-			attribute.Weight = *cmp.Or(given.Weight, &attribute.Weight)
-			attribute.Min, attribute.Max = given.Min, given.Max
-		} else if weighted {
-			attribute.Weight = 0
+	result := market.Score{Form: score.Form, SecretWeights: score.WeightsSecretName != ""}
+	weighted := false
+	for _, given := range score.Attributes {
+		attribute := market.Attribute{Name: given.Name, Weight: 1, Min: given.Min, Max: given.Max}
+		if i := slices.IndexFunc(defaults, func(a market.Attribute) bool { return a.Name == given.Name }); i >= 0 {
+			attribute.Weight = defaults[i].Weight
+			defaults = slices.Delete(defaults, i, i+1)
 		}
-		if score.Form == market.FLRNDP && attribute.Name == market.Samples && attribute.Max == nil && len(sizes) > 0 {
-			attribute.Max = new(float64(slices.Max(sizes)))
+		if given.Weight != nil {
+			attribute.Weight, weighted = *given.Weight, true
+		} else if result.SecretWeights {
+			attribute.Weight = secretWeights[given.Name]
 		}
 		result.Attributes = append(result.Attributes, attribute)
+	}
+	if !weighted {
+		result.Attributes = append(result.Attributes, defaults...)
+	}
+	for i, attribute := range result.Attributes {
+		if score.Form == market.FLRNDP && attribute.Name == market.Samples && attribute.Max == nil && len(sizes) > 0 {
+			result.Attributes[i].Max = new(float64(slices.Max(sizes)))
+		}
 	}
 	return result
 }
@@ -62,7 +79,7 @@ func scoreOf(score v1alpha1.Score, sizes []int) market.Score {
 // TermsOf converts a bid's clear terms. An error starts with the field within them.
 func TermsOf(t *v1alpha1.Terms) (market.Terms, error) {
 	var amounts amounts
-	terms := market.Terms{Cost: amounts.read("cost", t.Cost), Epsilon: float64(t.Epsilon), Samples: int(t.Samples)}
+	terms := market.Terms{Cost: amounts.read("cost", t.Cost), Epsilon: float64(t.Epsilon), Samples: int(t.Samples), Attributes: t.Attributes}
 	for i, offer := range t.Offers {
 		terms.Offers = append(terms.Offers, market.Offer{
 			Epsilon:   float64(offer.Epsilon),

@@ -2,7 +2,6 @@ package tender
 
 import (
 	"fmt"
-	"strconv"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -10,29 +9,27 @@ import (
 	"github.com/fedauction/fedauction/internal/market"
 )
 
-// SimulatedName returns the name of the bid of a job's simulated client, counted from 0.
-func SimulatedName(job *v1alpha1.FederatedJob, client int) string {
-	digits := len(strconv.Itoa(int(job.Spec.Simulation.Clients) - 1))
-	return fmt.Sprintf("%s-%0*d", job.Name, digits, client)
-}
-
 // SimulatedBids returns the bids of a job's simulated clients. They follow from the job's spec and
 // the size of its data alone, so no object that a tenant can edit takes part in a simulation.
-func (t *Tender) SimulatedBids(job *v1alpha1.FederatedJob) []*v1alpha1.ClientBid {
-	spec, rules := job.Spec.Simulation, t.Invitation.Rules
-	ceiling := rules.MaxEpsilon
-	for _, attribute := range rules.Score.Attributes {
-		if attribute.Name == market.Epsilon && attribute.Max != nil {
-			ceiling = min(ceiling, *attribute.Max)
-		}
-	}
+func (t *Tender) SimulatedBids(job *v1alpha1.FederatedJob) ([]*v1alpha1.ClientBid, error) {
+	spec := job.Spec.Simulation
 	simulation := market.Simulation{
 		Epsilon: market.Range(spec.Epsilon), CostFactor: market.Range(*spec.CostFactor), OfferProbability: *spec.OfferProbability,
+		SizeSigma:  *spec.SizeSigma,
+		Attributes: map[string]market.Range{}, Strategy: spec.Strategy,
+	}
+	for name, bounds := range spec.Attributes {
+		simulation.Attributes[name] = market.Range(bounds)
+	}
+	all, err := simulation.Bids(t.Rules, t.Seed, t.Simulation.Sizes)
+	if err != nil {
+		return nil, fmt.Errorf("spec.%w", err)
 	}
 	var bids []*v1alpha1.ClientBid
-	for i, drawn := range simulation.Terms(job.Spec.Seed, t.Sizes, ceiling) {
+	for i, drawn := range all {
 		terms := &v1alpha1.Terms{
 			Cost: v1alpha1.Amount(drawn.Cost.Float()), Epsilon: v1alpha1.Epsilon(drawn.Epsilon), Samples: int32(drawn.Samples),
+			Attributes: drawn.Attributes,
 		}
 		for _, offer := range drawn.Offers {
 			terms.Offers = append(terms.Offers, v1alpha1.Offer{
@@ -40,9 +37,9 @@ func (t *Tender) SimulatedBids(job *v1alpha1.FederatedJob) []*v1alpha1.ClientBid
 			})
 		}
 		bids = append(bids, &v1alpha1.ClientBid{
-			ObjectMeta: metav1.ObjectMeta{Namespace: job.Namespace, Name: SimulatedName(job, i)},
+			ObjectMeta: metav1.ObjectMeta{Namespace: job.Namespace, Name: t.SimulatedName(i)},
 			Spec:       v1alpha1.BidSpec{JobRef: v1alpha1.JobReference{Name: job.Name}, Data: spec.Data, Terms: terms, Unsealed: true},
 		})
 	}
-	return bids
+	return bids, nil
 }

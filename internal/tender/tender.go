@@ -21,23 +21,26 @@ import (
 // defaultWindow applies when a job sets neither a deadline nor expectedBids.
 const defaultWindow = 24 * time.Hour
 
-// Tender is a job's open call for bids. It is made once and never changes.
+// Tender is a job's open call for bids. It is made once and never changes, and holds all that is
+// needed to settle the job after its spec is gone.
 type Tender struct {
-	Invitation *Invitation   `json:"invitation"`
-	Plan       protocol.Plan `json:"plan"`
-	// Sizes gives the records of each simulated client.
-	Sizes []int `json:"sizes,omitempty"`
+	protocol.Charter
+	Invitation *Invitation `json:"invitation"`
+	// Rules differ from the invitation's in having the secret weights.
+	Rules market.Rules `json:"rules"`
 }
 
 // Open starts a job's auction. Its errors are faults of the job, and name the field. With an empty
 // schema in the survey the tender can be cleared but not trained.
 func Open(job *v1alpha1.FederatedJob, survey protocol.Survey, key *market.PublicKey, now time.Time) (*Tender, error) {
-	spec, t := &job.Spec, new(Tender)
+	spec, t := &job.Spec, &Tender{Charter: protocol.Charter{Job: job.Name, Currency: job.Spec.Currency, Seed: job.Spec.Seed}}
+	var sizes []int
 	var err error
 	if simulation := spec.Simulation; simulation != nil {
-		if t.Sizes, err = dataset.Sizes(survey.SimulationRows, int(simulation.Clients), *simulation.SizeSigma, spec.Seed); err != nil {
+		if sizes, err = dataset.Sizes(survey.SimulationRows, int(simulation.Clients), *simulation.SizeSigma, spec.Seed); err != nil {
 			return nil, fmt.Errorf("spec.simulation.clients: %w", err)
 		}
+		t.Simulation = &protocol.Simulation{Sizes: sizes, LabelAlpha: simulation.LabelAlpha, MaxPods: int(simulation.MaxPods)}
 	}
 	if t.Plan, err = planOf(job, survey.Schema); err != nil {
 		return nil, err
@@ -45,9 +48,14 @@ func Open(job *v1alpha1.FederatedJob, survey protocol.Survey, key *market.Public
 	if _, err := Invited(job); err != nil {
 		return nil, err
 	}
-	rules, err := rulesOf(spec, t.Sizes)
-	if err != nil {
+	if t.Rules, err = rulesOf(spec, sizes, survey.Weights); err != nil {
 		return nil, err
+	}
+	t.Budget = t.Rules.Budget
+	if t.Simulation != nil {
+		if _, err := t.SimulatedBids(job); err != nil {
+			return nil, err
+		}
 	}
 	closesAt, err := deadline(spec, now)
 	if err != nil {
@@ -59,10 +67,11 @@ func Open(job *v1alpha1.FederatedJob, survey protocol.Survey, key *market.Public
 	}
 	encoded, err := json.Marshal(Notice{
 		Version: invitationVersion, Job: job.Name, Namespace: job.Namespace, UID: string(job.UID), SpecDigest: SpecDigest(spec),
-		Currency: spec.Currency, Rules: rules, ClosesAt: closesAt.UTC(),
+		Currency: spec.Currency, Rules: t.Rules.Public(), ClosesAt: closesAt.UTC(),
 		MinBids: int(cmp.Or(spec.Auction.MinBids, 1)), ExpectedBids: int(spec.Auction.ExpectedBids),
 		MaxBidsPerNamespace: int(cmp.Or(spec.Auction.MaxBidsPerNamespace, 1)),
-		Model:               completeModel(spec.Model), Training: spec.Training, ClipNorm: spec.Privacy.ClipNorm,
+		EveryRounds:         int(spec.Auction.EveryRounds), KeepWinners: spec.Auction.KeepWinners,
+		Model: completeModel(spec.Model), Training: spec.Training, ClipNorm: spec.Privacy.ClipNorm,
 		Label: survey.Schema.Label, Columns: survey.Schema.Columns, Shape: survey.Schema.Shape, Classes: survey.Schema.Classes,
 		PublicKey: string(keyText),
 	})
@@ -76,7 +85,7 @@ func Open(job *v1alpha1.FederatedJob, survey protocol.Survey, key *market.Public
 // SpecDigest hashes the part of a spec that gives the job its meaning.
 func SpecDigest(spec *v1alpha1.JobSpec) string {
 	meaning := *spec
-	meaning.Pod, meaning.Storage = v1alpha1.PodOptions{}, v1alpha1.JobStorage{}
+	meaning.Suspend, meaning.Pod, meaning.Storage = false, v1alpha1.PodOptions{}, v1alpha1.JobStorage{}
 	encoded, _ := json.Marshal(meaning) // It was decoded from JSON.
 	sum := sha256.Sum256(encoded)
 	return hex.EncodeToString(sum[:])
@@ -87,8 +96,8 @@ func deadline(spec *v1alpha1.JobSpec, now time.Time) (time.Time, error) {
 	switch auction := spec.Auction; {
 	case auction.ClosesAt != "":
 		return time.Parse(time.RFC3339, strings.ToUpper(auction.ClosesAt))
-	case auction.BiddingWindow != nil:
-		window = auction.BiddingWindow.Duration
+	case auction.BiddingWindow != "":
+		window = auction.BiddingWindow.Value()
 	case auction.ExpectedBids > 0 || spec.Simulation != nil:
 		return time.Time{}, nil
 	}

@@ -40,12 +40,11 @@ func (a *average) add(update []float32, share float64) {
 	}
 }
 
-// take returns the mean and starts a new one.
-func (a *average) take() []float32 {
+// mean returns the mean of updates whose shares add up to total.
+func (a *average) mean(total float64) []float32 {
 	mean := make([]float32, len(a.sum))
 	for i, s := range a.sum {
-		mean[i] = float32(float64(s) / unit)
+		mean[i] = float32(float64(s) / (total * unit))
 	}
-	clear(a.sum)
 	return mean
 }

@@ -5,52 +5,48 @@ package aggregator
 import (
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/fedauction/fedauction/internal/learn/metrics"
 	"github.com/fedauction/fedauction/internal/learn/model"
 	"github.com/fedauction/fedauction/internal/market"
-	"github.com/fedauction/fedauction/internal/report"
 	"github.com/fedauction/fedauction/workers/protocol"
-	"github.com/fedauction/fedauction/workers/volume"
 )
 
-// The reasons why Submit refuses an update. Any other error from it ends the federation.
+// The errors that refuse one request. Any other error from a Federation is its end: it could not
+// write to its volume, and what it holds in memory is no longer shown to anyone.
 var (
-	ErrStale     = errors.New("the update's round is not open, or the client has answered it")
-	ErrMalformed = errors.New("the update is malformed")
+	ErrStale       = errors.New("the update's round is not open, or the client has answered it")
+	ErrMalformed   = errors.New("the update is malformed")
+	ErrUnconfirmed = errors.New("the client has not confirmed its data")
+	ErrNoContract  = errors.New("no contract belongs to this client")
 )
 
-var checkpointFile = volume.File{Name: "checkpoint", Version: 1}
-
-// books is the checkpoint's header. Its weights are the model after the last of Rounds.
-type books struct {
-	JobUID    string          `json:"jobUID"`
-	Rounds    []report.Round  `json:"rounds"`
-	Delivered []int           `json:"delivered"`
-	Final     *metrics.Scores `json:"final,omitempty"`
-}
-
-// Federation is a job in training. It is safe for concurrent use.
+// Federation is a job in training. Its methods are events, after each of which it moves on as far as
+// it can. It is safe for concurrent use.
 type Federation struct {
-	home      *Home
-	roster    *protocol.Roster
-	model     *model.Model
-	positions map[market.ID]int
-	samples   float64
+	home  *Home
+	model *model.Model
+	// Damage tells of a copy of the checkpoint that was replaced on opening.
+	Damage error
 
-	mu          sync.Mutex
-	books       books
-	weights     []float32 // Replaced each round and never changed, so tasks share it.
-	average     average
-	answered    []bool
-	outstanding int
-	opened      time.Time
-	next        chan struct{} // Closed when the open round commits.
-	failure     error
+	mu      sync.Mutex
+	roster  *protocol.Roster
+	books   books
+	weights []float32 // Replaced each round and never changed, so tasks share it.
+	auc     float64
+	failure error
+
+	// round is nil while the job waits for confirmations or an auction.
+	round   *round
+	average average
+	// since is when the present wait began, and waited is how long Tick has seen it last.
+	since  time.Time
+	waited time.Duration
+	// returned holds the absent clients that have asked for work again.
+	returned map[market.ID]bool
+	changed  chan struct{} // Closed when there may be a new task.
 }
 
 func newFederation(home *Home, roster *protocol.Roster) (*Federation, error) {
@@ -58,127 +54,195 @@ func newFederation(home *Home, roster *protocol.Roster) (*Federation, error) {
 	if err != nil {
 		return nil, err
 	}
-	clients := len(roster.Auction.Winners)
 	f := &Federation{
-		home: home, roster: roster, model: m, positions: make(map[market.ID]int, clients),
-		weights: m.Init(roster.Seed), average: average{sum: make([]int64, m.Size())}, answered: make([]bool, clients),
-		books: books{JobUID: roster.Plan.JobUID, Delivered: make([]int, clients)},
+		home: home, model: m, books: books{JobUID: roster.Plan.JobUID}, average: average{sum: make([]int64, m.Size())},
+		returned: map[market.ID]bool{}, changed: make(chan struct{}),
 	}
-	for i, contract := range roster.Auction.Winners {
-		f.positions[contract.Client] = i
-		f.samples += float64(contract.Samples)
+	stored, weights, damage, err := home.loadCheckpoint(m.Size())
+	switch {
+	case err != nil:
+		return nil, err
+	case stored == nil:
+		f.weights = m.Init(roster.Seed)
+	case stored.JobUID != roster.Plan.JobUID || len(stored.Accounts) > len(roster.Clients()):
+		return nil, errors.New("the checkpoint belongs to another job")
+	default:
+		f.books, f.weights, f.Damage = *stored, weights, damage
 	}
-	if _, err := home.state.Load(checkpointFile, &f.books, f.weights); err != nil {
+	if err := f.adopt(roster); err != nil {
 		return nil, err
 	}
-	if f.books.JobUID != roster.Plan.JobUID || len(f.books.Delivered) != clients {
-		return nil, errors.New("the checkpoint belongs to another job")
-	}
-	return f, f.advance()
+	return f, f.settleDown()
 }
 
-// advance opens the next round or, after the last, writes the outputs.
-func (f *Federation) advance() error {
-	f.next = make(chan struct{})
-	if f.books.Final != nil {
+// Update takes a newer roster.
+func (f *Federation) Update(roster *protocol.Roster) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.failure != nil || f.books.Outcome != "" && len(roster.Periods) != len(f.roster.Periods) ||
+		roster.Revision() == f.roster.Revision() || len(roster.Periods) < len(f.roster.Periods) {
+		return f.failure
+	}
+	if f.failure = f.home.saveRoster(roster); f.failure == nil {
+		f.failure = f.adopt(roster)
+	}
+	return f.settleDown()
+}
+
+// adopt drops an open round if its contracts have changed. Its weights have not, so a worker that
+// has answered it sends the same bytes again and is charged nothing more.
+func (f *Federation) adopt(roster *protocol.Roster) error {
+	if f.roster == nil || len(roster.Periods) != len(f.roster.Periods) || roster.Pause != f.roster.Pause {
+		f.wait(nil)
+	}
+	f.roster = roster
+	for _, client := range roster.Clients()[len(f.books.Accounts):] {
+		f.books.Accounts = append(f.books.Accounts, protocol.Account{Client: client})
+	}
+	for _, client := range roster.Withdrawn {
+		f.round.dismiss(client)
+	}
+	if f.books.Outcome != "" || roster.Pause {
 		return f.writeOutputs()
 	}
-	clear(f.answered)
-	f.outstanding, f.opened = len(f.answered), time.Now()
 	return nil
 }
 
-// Roster returns the contracts and the plan.
-func (f *Federation) Roster() *protocol.Roster { return f.roster }
+// account returns the account of a client that has one.
+func (f *Federation) account(client market.ID) *protocol.Account {
+	position, _ := f.roster.Position(client)
+	return &f.books.Accounts[position]
+}
 
-// Task returns the open round for those of the given clients that have not answered it, with the
-// weights to train from, which must not be changed. The channel closes when that round commits.
-func (f *Federation) Task(clients []int) (protocol.Task, []float32, <-chan struct{}) {
+// Roster returns the contracts and the plan.
+func (f *Federation) Roster() *protocol.Roster {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	task := protocol.Task{Round: len(f.books.Rounds) + 1}
-	for _, i := range clients {
-		if f.wants(task.Round, i) {
-			task.Clients = append(task.Clients, f.roster.Auction.Winners[i].Client)
+	return f.roster
+}
+
+// Task returns the open round for those of some clients that have not answered it, with the weights
+// to train from, which must not be changed. The channel closes when there may be another.
+func (f *Federation) Task(pick func(*protocol.Roster) []protocol.Contract) (protocol.Task, []float32, <-chan struct{}, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	task := protocol.Task{Round: len(f.books.Rounds) + 1, Period: len(f.roster.Periods)}
+	if f.failure != nil || f.books.Outcome != "" {
+		return task, nil, f.changed, f.failure
+	}
+	contracts := pick(f.roster)
+	for _, contract := range contracts {
+		account := f.account(contract.Client)
+		if account.Absent {
+			f.returned[contract.Client] = true
+		}
+		if !f.confirmed(account) {
+			return task, nil, nil, ErrUnconfirmed
+		}
+		if f.round.ask(contract.Client) {
+			task.Clients = append(task.Clients, contract.Client)
 		}
 	}
-	return task, f.weights, f.next
-}
-
-func (f *Federation) wants(round, client int) bool {
-	return f.outstanding > 0 && round == len(f.books.Rounds)+1 && !f.answered[client]
-}
-
-// Submit counts a client's update. The last update of a round commits it before Submit returns.
-func (f *Federation) Submit(round int, id market.ID, update []float32) error {
-	client, ok := f.positions[id]
-	if !ok || len(update) != f.model.Size() {
-		return fmt.Errorf("%w: it must come from a client under contract and have %d weights", ErrMalformed, f.model.Size())
+	if len(contracts) == 1 {
+		task.Epsilon, task.Grant = contracts[0].AgreedEpsilon, contracts[0].Grant
 	}
-	if err := checkUpdate(update); err != nil {
-		return err
+	return task, f.weights, f.changed, nil
+}
+
+func (f *Federation) confirmed(account *protocol.Account) bool {
+	return f.roster.Plan.Simulated || account.Confirmation != nil
+}
+
+// Confirm takes a client's confirmation. A count that has been given stands.
+func (f *Federation) Confirm(client market.ID, confirmation protocol.Confirmation) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	contract := f.roster.InForce(client)
+	if contract == nil {
+		return ErrNoContract
+	}
+	if account := f.account(client); f.books.Outcome == "" && (account.Confirmation == nil || !account.Confirmation.Fit) {
+		account.Confirmation, account.Absent = &confirmation, false
+		if f.roster.Plan.Unfit(*contract, &confirmation) != "" {
+			f.round.dismiss(client)
+		}
+	}
+	return f.settleDown()
+}
+
+// Submit counts a client's update. The update that completes a round commits it before Submit
+// returns. One that is malformed is the client's only answer to that round.
+func (f *Federation) Submit(update protocol.Update) error {
+	fault := checkUpdate(update.Weights)
+	if len(update.Weights) != f.model.Size() {
+		fault = fmt.Errorf("%w: it must have %d weights", ErrMalformed, f.model.Size())
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if _, known := f.roster.Position(update.Client); !known {
+		return ErrNoContract
+	}
 	if f.failure != nil {
 		return f.failure
 	}
-	if !f.wants(round, client) {
+	open, account := len(f.books.Rounds)+1, f.account(update.Client)
+	if f.books.Outcome == "" {
+		account.Charged = max(account.Charged, min(update.Charged, open, f.roster.Plan.Rounds))
+	}
+	if update.Round != open || !f.confirmed(account) || !f.round.wants(update.Client) {
 		return ErrStale
 	}
-	f.average.add(update, float64(f.roster.Auction.Winners[client].Samples)/f.samples)
-	f.answered[client] = true
-	if f.outstanding--; f.outstanding == 0 {
-		if err := f.commit(round); err != nil {
-			f.failure = fmt.Errorf("committing round %d: %w", round, err)
-		}
+	if share := f.round.answer(update.Client, fault); fault == nil {
+		f.average.add(update.Weights, share)
 	}
-	return f.failure
-}
-
-// commit makes the round count. Nothing of it is visible before it is on the volume.
-func (f *Federation) commit(round int) error {
-	weights, next := f.average.take(), f.books
-	logits := f.model.Logits(weights, f.home.evaluation, runtime.GOMAXPROCS(0))
-	labels, classes := f.home.evaluation.Labels(), f.roster.Plan.Model.Classes
-	var scores metrics.Scores
-	if round < f.roster.Plan.Rounds {
-		scores = metrics.Quick(logits, labels, classes)
-	} else {
-		scores = metrics.Full(logits, labels, classes)
-		next.Final = &scores
-	}
-	next.Rounds = append(next.Rounds, report.Round{
-		Round: round, Participants: len(f.answered), Seconds: time.Since(f.opened).Round(time.Microsecond).Seconds(),
-		Accuracy: scores.Accuracy, Loss: scores.Loss, F1: scores.F1,
-	})
-	next.Delivered = slices.Clone(next.Delivered)
-	for i := range next.Delivered {
-		next.Delivered[i]++
-	}
-	if err := f.home.state.Save(checkpointFile, next, weights); err != nil {
+	if err := f.settleDown(); err != nil {
 		return err
 	}
-	f.books, f.weights = next, weights
-	close(f.next)
-	return f.advance()
+	return fault
 }
 
-// Progress returns the state of training.
-func (f *Federation) Progress() protocol.Progress {
+// Tick lets deadlines pass. Without it there are none, which suits a run in one process.
+func (f *Federation) Tick(now time.Time) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	p := protocol.Progress{Delivered: f.books.Delivered, Outstanding: f.outstanding}
+	f.waited = now.Sub(f.since)
+	return f.settleDown()
+}
+
+// Close waits for a commit that is under way and refuses later ones, so that nothing is written
+// once the folder's lock is gone.
+func (f *Federation) Close() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.failure = errStopping
+}
+
+var errStopping = errors.New("the aggregator is stopping")
+
+// Progress returns the state of training.
+func (f *Federation) Progress() (*protocol.Progress, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.failure != nil {
+		return nil, f.failure
+	}
+	p := &protocol.Progress{
+		Revision: f.roster.Revision(), Periods: len(f.roster.Periods), Accounts: slices.Clone(f.books.Accounts),
+		Outcome: f.books.Outcome, Failure: f.books.Failure, AUC: f.auc,
+	}
 	if n := len(f.books.Rounds); n > 0 {
 		p.Latest = f.books.Rounds[n-1]
 	}
-	if f.books.Final != nil && f.failure == nil {
-		p.Done, p.AUC = true, f.books.Final.AUC
+	if p.Outcome != "" || f.roster.Pause {
+		return p, nil
 	}
-	for i := 0; i < len(f.answered) && len(p.Awaited) < min(f.outstanding, protocol.MaxAwaited); i++ {
-		if !f.answered[i] {
-			p.Awaited = append(p.Awaited, i)
+	p.Open, p.Overdue = f.round != nil, f.overdue()
+	for _, contract := range f.roster.Serving() {
+		if f.round.wants(contract.Client) || f.round == nil && !f.confirmed(f.account(contract.Client)) {
+			if p.Outstanding++; len(p.Awaited) < protocol.MaxAwaited {
+				p.Awaited = append(p.Awaited, contract.Client)
+			}
 		}
 	}
-	return p
+	return p, nil
 }

@@ -1,6 +1,7 @@
 package aggregator
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -30,7 +32,6 @@ type server struct {
 	started  chan struct{} // Closed once the fields below are set.
 
 	federation *Federation
-	byName     map[string]int
 	intake     *intake
 }
 
@@ -39,14 +40,38 @@ func (s *server) begin(roster *protocol.Roster, open func(*protocol.Roster) (*Fe
 	if err != nil {
 		return err
 	}
-	s.federation, s.intake = federation, newIntake(len(roster.Auction.Winners), federation.model.Size())
-	s.byName = make(map[string]int, len(federation.positions))
-	for id, i := range federation.positions {
-		s.byName[id.String()] = i
+	if federation.Damage != nil {
+		s.log.Error(federation.Damage, "Replaced a copy of the checkpoint from the other")
 	}
+	s.federation, s.intake = federation, newIntake(federation.model.Size())
 	close(s.started)
-	s.log.Info("Training", "clients", len(s.byName), "roundsCommitted", federation.Progress().Latest.Round)
+	s.log.Info("Training", "clients", len(roster.Current().Contracts))
 	return nil
+}
+
+// fatal turns a federation's error into the answer to a request, and stops the server on one that
+// is the federation's end.
+func (s *server) fatal(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, ErrStale), errors.Is(err, ErrNoContract):
+		return refuse(protocol.StatusStale, "%v", err)
+	case errors.Is(err, ErrMalformed):
+		return refuse(protocol.StatusMalformed, "%v", err)
+	case errors.Is(err, ErrUnconfirmed):
+		return refuse(protocol.StatusUnconfirmed, "%v", err)
+	}
+	s.fail(err)
+	return err
+}
+
+// done answers a request that returns nothing.
+func (s *server) done(w http.ResponseWriter, err error) error {
+	if err == nil {
+		w.WriteHeader(http.StatusNoContent)
+	}
+	return s.fatal(err)
 }
 
 // handler answers a request, or returns a *protocol.StatusError to refuse it. Any other error means
@@ -77,6 +102,7 @@ func (s *server) routes() http.Handler {
 	route("GET "+protocol.PathProgress, s.once(0, s.getProgress), identity.Operator)
 	route("GET "+protocol.PathAssignment, s.once(protocol.PollTime, s.getAssignment), identity.Simulator)
 	route("GET "+protocol.PathTask, s.once(protocol.PollTime, s.getTask), identity.Worker, identity.Simulator)
+	route("PUT "+protocol.PathConfirm, s.once(0, s.putConfirmation), identity.Worker)
 	route("PUT "+protocol.PathUpdate, s.once(0, s.putUpdate), identity.Worker, identity.Simulator)
 	return mux
 }
@@ -111,7 +137,11 @@ func (s *server) getSurvey(w http.ResponseWriter, _ *http.Request, _ identity.Pe
 }
 
 func (s *server) getProgress(w http.ResponseWriter, _ *http.Request, _ identity.Peer) error {
-	return json.NewEncoder(w).Encode(s.federation.Progress())
+	progress, err := s.federation.Progress()
+	if err != nil {
+		return err
+	}
+	return json.NewEncoder(w).Encode(progress)
 }
 
 func (s *server) putRoster(w http.ResponseWriter, r *http.Request, _ identity.Peer) error {
@@ -121,66 +151,87 @@ func (s *server) putRoster(w http.ResponseWriter, r *http.Request, _ identity.Pe
 	}
 	s.starting.Lock()
 	defer s.starting.Unlock()
-	if s.halted {
-		return errHalted
+	switch {
+	case s.halted:
+		return errStopping
+	case s.hasStarted():
+		return s.done(w, s.federation.Update(&roster))
 	}
-	if !s.hasStarted() {
-		if err := s.begin(&roster, s.home.Start); err != nil {
-			s.fail(err)
-			return err
-		}
+	return s.done(w, s.begin(&roster, s.home.Start))
+}
+
+// clientOf returns the client that a worker's certificate names.
+func clientOf(peer identity.Peer) market.ID {
+	namespace, name, _ := strings.Cut(peer.Name, "/")
+	return market.ID{Namespace: namespace, Name: name}
+}
+
+// checkRole keeps workers out of a simulation, and simulators out of any other job.
+func (s *server) checkRole(peer identity.Peer) error {
+	if (peer.Role == identity.Simulator) != s.federation.Roster().Plan.Simulated {
+		return refuse(http.StatusForbidden, "this job has no such clients")
 	}
-	w.WriteHeader(http.StatusNoContent)
 	return nil
 }
 
-// clientsOf returns the positions of the clients whose tasks a peer asks for.
-func (s *server) clientsOf(r *http.Request, peer identity.Peer) ([]int, error) {
-	simulation := s.federation.roster.Simulation
-	if client, ok := s.byName[peer.Name]; ok && s.actsFor(peer, client) {
-		return []int{client}, nil
-	}
+func podOf(r *http.Request) (int, error) {
 	pod, err := strconv.Atoi(r.URL.Query().Get("pod"))
-	if peer.Role != identity.Simulator || simulation == nil || err != nil || pod < 0 || pod >= simulation.Pods {
-		return nil, refuse(http.StatusForbidden, "no contract belongs to this worker")
+	if err != nil || pod < 0 {
+		return 0, refuse(http.StatusBadRequest, "the request needs a pod's number")
 	}
-	return simulation.ClientsOf(pod), nil
-}
-
-func (s *server) actsFor(peer identity.Peer, client int) bool {
-	roster := s.federation.roster
-	if roster.Simulation != nil {
-		return peer.Role == identity.Simulator
-	}
-	return peer == identity.Peer{Role: identity.Worker, Name: roster.Auction.Winners[client].Client.String()}
+	return pod, nil
 }
 
 func (s *server) getAssignment(w http.ResponseWriter, r *http.Request, peer identity.Peer) error {
-	clients, err := s.clientsOf(r, peer)
-	if err != nil {
+	pod, err := podOf(r)
+	if err := cmp.Or(s.checkRole(peer), err); err != nil {
 		return err
 	}
-	return json.NewEncoder(w).Encode(s.federation.roster.Assignment(clients))
+	roster := s.federation.Roster()
+	return json.NewEncoder(w).Encode(roster.Assignment(pod, roster.Pods()))
 }
 
-// getTask keeps no state about who was asked. A worker gets the open round for as long as its
-// update is missing, so a restart on either side needs no special case.
-func (s *server) getTask(w http.ResponseWriter, r *http.Request, peer identity.Peer) error {
-	clients, err := s.clientsOf(r, peer)
-	if err != nil {
+func (s *server) putConfirmation(w http.ResponseWriter, r *http.Request, peer identity.Peer) error {
+	var confirmation protocol.Confirmation
+	err := json.NewDecoder(http.MaxBytesReader(w, r.Body, 4*protocol.MaxProof)).Decode(&confirmation)
+	if err != nil || len(confirmation.Proof) > protocol.MaxProof {
+		return refuse(http.StatusBadRequest, "the confirmation is malformed")
+	}
+	if err := s.checkRole(peer); err != nil {
 		return err
+	}
+	return s.done(w, s.federation.Confirm(clientOf(peer), confirmation))
+}
+
+// getTask gives a worker the open round for as long as its update is missing, so a restart on
+// either side needs no special case.
+func (s *server) getTask(w http.ResponseWriter, r *http.Request, peer identity.Peer) error {
+	pod, err := podOf(r)
+	if err := cmp.Or(s.checkRole(peer), err); err != nil {
+		return err
+	}
+	pick := func(roster *protocol.Roster) []protocol.Contract {
+		if peer.Role == identity.Simulator {
+			return roster.ContractsOf(pod, roster.Pods())
+		}
+		if contract := roster.InForce(clientOf(peer)); contract != nil {
+			return []protocol.Contract{*contract}
+		}
+		return nil
 	}
 	timeout := time.After(protocol.PollTime)
 	for {
-		task, weights, committed := s.federation.Task(clients)
+		task, weights, changed, err := s.federation.Task(pick)
+		if err != nil {
+			return s.fatal(err)
+		}
 		if len(task.Clients) > 0 {
 			return writeTask(w, task, weights)
 		}
 		select {
-		case <-committed:
+		case <-changed:
 		case <-timeout:
-			w.WriteHeader(http.StatusNoContent)
-			return nil
+			return s.done(w, nil)
 		case <-r.Context().Done():
 			return r.Context().Err()
 		}
@@ -203,16 +254,17 @@ func writeTask(w http.ResponseWriter, task protocol.Task, weights []float32) err
 
 func (s *server) putUpdate(w http.ResponseWriter, r *http.Request, peer identity.Peer) error {
 	query := r.URL.Query()
-	id := market.ID{Namespace: query.Get("namespace"), Name: query.Get("client")}
-	client, ok := s.federation.positions[id]
-	if !ok || !s.actsFor(peer, client) {
+	update := protocol.Update{Client: market.ID{Namespace: query.Get("namespace"), Name: query.Get("client")}}
+	if s.checkRole(peer) != nil || peer.Role == identity.Worker && clientOf(peer) != update.Client {
 		return refuse(http.StatusForbidden, "this worker does not act for that client")
 	}
-	round, err := strconv.Atoi(query.Get("round"))
-	if size := 4 * int64(s.federation.model.Size()); err != nil || r.ContentLength != size {
-		return refuse(http.StatusBadRequest, "an update needs a round and exactly %d bytes", size)
+	var errs [2]error
+	update.Round, errs[0] = strconv.Atoi(query.Get("round"))
+	update.Charged, errs[1] = strconv.Atoi(query.Get("charged"))
+	if size := 4 * int64(s.federation.model.Size()); cmp.Or(errs[:]...) != nil || r.ContentLength != size {
+		return refuse(http.StatusBadRequest, "an update needs its round, its charges and exactly %d bytes", size)
 	}
-	update, release, err := s.intake.reserve(r.Context(), client)
+	weights, release, err := s.intake.reserve(r.Context(), update.Client)
 	if err != nil {
 		return err
 	}
@@ -220,19 +272,9 @@ func (s *server) putUpdate(w http.ResponseWriter, r *http.Request, peer identity
 	if err := http.NewResponseController(w).SetReadDeadline(time.Now().Add(uploadTime(r.ContentLength))); err != nil {
 		return err
 	}
-	if _, err := io.ReadFull(r.Body, protocol.Bytes(update)); err != nil {
+	if _, err := io.ReadFull(r.Body, protocol.Bytes(weights)); err != nil {
 		return err
 	}
-	switch err := s.federation.Submit(round, id, update); {
-	case errors.Is(err, ErrStale):
-		return refuse(protocol.StatusStale, "%v", err)
-	case errors.Is(err, ErrMalformed):
-		s.log.Info("Refused an update", "client", id.String(), "round", round, "reason", err.Error())
-		return refuse(http.StatusUnprocessableEntity, "%v", err)
-	case err != nil:
-		s.fail(err)
-		return err
-	}
-	w.WriteHeader(http.StatusNoContent)
-	return nil
+	update.Weights = weights
+	return s.done(w, s.federation.Submit(update))
 }

@@ -9,6 +9,7 @@ import (
 	"reflect"
 
 	"github.com/fedauction/fedauction/internal/learn/dataset"
+	"github.com/fedauction/fedauction/internal/learn/model"
 	"github.com/fedauction/fedauction/internal/report"
 	"github.com/fedauction/fedauction/workers/protocol"
 	"github.com/fedauction/fedauction/workers/volume"
@@ -61,15 +62,32 @@ func (h *Home) Stored() (*protocol.Roster, error) {
 	return nil, nil
 }
 
-// Start stores the roster and opens the first round.
+// Start begins a job from its first round.
 func (h *Home) Start(roster *protocol.Roster) (*Federation, error) {
 	if err := h.checkSchema(roster); err != nil {
 		return nil, err
 	}
-	if err := h.state.Save(rosterFile, roster, nil); err != nil {
+	if err := h.saveRoster(roster); err != nil {
 		return nil, err
 	}
 	return newFederation(h, roster)
+}
+
+// Discard clears the folder of a job that has committed no round, and reports whether it did.
+func (h *Home) Discard(roster *protocol.Roster) (bool, error) {
+	m, err := model.New(roster.Plan.Model)
+	if err != nil {
+		return false, err
+	}
+	stored, _, _, err := h.loadCheckpoint(m.Size())
+	if err != nil || stored != nil && len(stored.Rounds) > 0 {
+		return false, err
+	}
+	return true, errors.Join(h.state.Remove(checkpointFiles[1]), h.state.Remove(checkpointFiles[0]), h.state.Remove(rosterFile))
+}
+
+func (h *Home) saveRoster(roster *protocol.Roster) error {
+	return h.state.Save(rosterFile, roster, nil)
 }
 
 // Resume carries on after the last committed round of the stored roster.

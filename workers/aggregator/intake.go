@@ -4,8 +4,9 @@ import (
 	"context"
 	"net/http"
 	"sync"
-	"sync/atomic"
 	"time"
+
+	"github.com/fedauction/fedauction/internal/market"
 )
 
 // intakeBytes is the memory for updates on their way in. An update is checked whole before it
@@ -16,32 +17,31 @@ const intakeBytes = 32 << 20
 type intake struct {
 	slots   chan struct{}
 	buffers sync.Pool
-	sending []atomic.Bool
+	sending sync.Map
 }
 
-func newIntake(clients, weights int) *intake {
+func newIntake(weights int) *intake {
 	return &intake{
 		slots:   make(chan struct{}, max(2, intakeBytes/(4*weights))),
-		sending: make([]atomic.Bool, clients),
 		buffers: sync.Pool{New: func() any { return new(make([]float32, weights)) }},
 	}
 }
 
-func (in *intake) reserve(ctx context.Context, client int) (buffer []float32, release func(), err error) {
-	if !in.sending[client].CompareAndSwap(false, true) {
+func (in *intake) reserve(ctx context.Context, client market.ID) (buffer []float32, release func(), err error) {
+	if _, busy := in.sending.LoadOrStore(client, true); busy {
 		return nil, nil, refuse(http.StatusServiceUnavailable, "another update from this client is on its way in")
 	}
 	select {
 	case in.slots <- struct{}{}:
 	case <-ctx.Done():
-		in.sending[client].Store(false)
+		in.sending.Delete(client)
 		return nil, nil, ctx.Err()
 	}
 	lent := in.buffers.Get().(*[]float32)
 	return *lent, func() {
 		in.buffers.Put(lent)
 		<-in.slots
-		in.sending[client].Store(false)
+		in.sending.Delete(client)
 	}, nil
 }
 

@@ -1,25 +1,26 @@
 package aggregator
 
 import (
+	"cmp"
 	"encoding/json"
 	"io"
 	"path/filepath"
-	"runtime"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/fedauction/fedauction/internal/learn/metrics"
 	"github.com/fedauction/fedauction/internal/learn/safetensors"
 	"github.com/fedauction/fedauction/internal/report"
-	"github.com/fedauction/fedauction/workers/protocol"
 	"github.com/fedauction/fedauction/workers/volume"
 )
 
 // modelVersion is the format of the model file's metadata.
 const modelVersion = "1"
 
-// writeOutputs derives the model file and the report from the final checkpoint, so it can be
-// repeated after a crash.
+// writeOutputs derives the model file and the report from the checkpoint, so it can be repeated
+// after a crash. A job that has committed no round has none.
 func (f *Federation) writeOutputs() error {
+	if len(f.books.Rounds) == 0 {
+		return nil
+	}
 	if err := volume.Replace(filepath.Join(f.home.dir, report.ModelFile), f.writeModel); err != nil {
 		return err
 	}
@@ -53,21 +54,17 @@ func (f *Federation) writeModel(w io.Writer) error {
 
 func (f *Federation) writeReport(w io.Writer) error {
 	roster := f.roster
-	clients := make([]report.Client, len(roster.Auction.Winners))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, contract := range roster.Auction.Winners {
-		group.Go(func() (err error) {
-			clients[i], err = roster.Plan.Account(contract, f.books.Delivered[i])
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+	clients, err := roster.Statements(f.books.Accounts)
+	if err != nil {
 		return err
 	}
+	final := metrics.Full(f.logits(), f.home.evaluation.Labels(), roster.Plan.Model.Classes)
+	if f.books.Outcome != "" {
+		f.auc = final.AUC
+	}
 	return report.Write(w, report.Report{
-		Market: report.NewMarket(roster.Job, roster.Budget, roster.Auction), Version: report.Version, Currency: roster.Currency,
-		Paid: roster.Paid(protocol.Progress{Delivered: f.books.Delivered}), Clients: clients,
-		Rounds: f.books.Rounds, Final: *f.books.Final,
+		Market: roster.Market(), Version: report.Version, Currency: roster.Currency,
+		Outcome: cmp.Or(string(f.books.Outcome), "Suspended"), Failure: f.books.Failure,
+		Paid: roster.Paid(f.books.Accounts), Clients: clients, Rounds: f.books.Rounds, Final: final,
 	})
 }

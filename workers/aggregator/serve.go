@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -36,7 +37,7 @@ func Serve(ctx context.Context, config protocol.Config, dir string, listen func(
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	s := &server{home: home, log: logr.FromContextOrDiscard(ctx), fail: stop, started: make(chan struct{})}
-	if err := s.prepare(ctx, config.Aggregator.Simulation); err != nil {
+	if err := s.prepare(ctx, config.Aggregator); err != nil {
 		return err
 	}
 	listener, err := listen()
@@ -54,7 +55,7 @@ func Serve(ctx context.Context, config protocol.Config, dir string, listen func(
 	go func() { stop(web.Serve(tls.NewListener(listener, tlsConfig))) }()
 	s.log.Info("Serving", "address", listener.Addr().String())
 
-	<-running.Done()
+	s.keepTime(running)
 	_ = web.Close()
 	s.halt()
 	if ctx.Err() != nil {
@@ -64,7 +65,7 @@ func Serve(ctx context.Context, config protocol.Config, dir string, listen func(
 }
 
 // prepare resumes the job that began in this folder, or else surveys the data for a new one.
-func (s *server) prepare(ctx context.Context, simulation *dataset.Source) error {
+func (s *server) prepare(ctx context.Context, config *protocol.AggregatorConfig) error {
 	roster, err := s.home.Stored()
 	if err != nil {
 		return err
@@ -73,14 +74,21 @@ func (s *server) prepare(ctx context.Context, simulation *dataset.Source) error 
 	if roster != nil {
 		return s.begin(roster, s.home.Resume)
 	}
-	if encoded, _ := json.Marshal(s.survey); len(encoded) >= protocol.MaxSurvey-64 {
+	if encoded, _ := json.Marshal(s.survey); len(encoded) >= protocol.MaxSurvey-4096 {
 		return &protocol.DataError{
 			Field: protocol.FieldEvaluationData,
 			Err:   fmt.Errorf("its column names, classes and scaling take more than the %d KiB that an invitation holds", protocol.MaxSurvey>>10),
 		}
 	}
-	if simulation != nil {
-		set, err := dataset.Load(ctx, *simulation, s.survey.Schema)
+	s.survey.Weights = map[string]float64{}
+	for attribute, file := range config.Weights {
+		text, _ := os.ReadFile(file) // A missing key gets the same message as a malformed one.
+		if s.survey.Weights[attribute], err = protocol.ParseWeight(attribute, string(text)); err != nil {
+			return err
+		}
+	}
+	if config.Simulation != nil {
+		set, err := dataset.Load(ctx, *config.Simulation, s.survey.Schema)
 		if err != nil {
 			return &protocol.DataError{Field: protocol.FieldSimulationData, Err: err}
 		}
@@ -89,17 +97,30 @@ func (s *server) prepare(ctx context.Context, simulation *dataset.Source) error 
 	return nil
 }
 
-// halt waits for a commit that is under way and refuses later ones, so that nothing is written
-// once the folder's lock is gone.
-func (s *server) halt() {
-	s.starting.Lock()
-	defer s.starting.Unlock()
-	s.halted = true
-	if f := s.federation; f != nil {
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		f.failure = errHalted
+// tick is how closely deadlines are kept.
+const tick = 100 * time.Millisecond
+
+// keepTime lets deadlines pass until ctx ends.
+func (s *server) keepTime(ctx context.Context) {
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			if s.hasStarted() {
+				_ = s.fatal(s.federation.Tick(time.Now()))
+			}
+		}
 	}
 }
 
-var errHalted = errors.New("the aggregator is stopping")
+// halt makes sure that nothing is written once the folder's lock is gone.
+func (s *server) halt() {
+	s.starting.Lock()
+	defer s.starting.Unlock()
+	if s.halted = true; s.federation != nil {
+		s.federation.Close()
+	}
+}

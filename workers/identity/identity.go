@@ -4,7 +4,9 @@ package identity
 
 import (
 	"crypto/ed25519"
+	"crypto/hmac"
 	"crypto/rand"
+	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
@@ -84,6 +86,13 @@ func (a *Authority) Issue(peer Peer) (Credentials, error) {
 	}
 	certificate, err := x509.CreateCertificate(rand.Reader, template, parent, public, a.Key)
 	return Credentials{Authority: a.Certificate, Certificate: certificate, Key: private}, err
+}
+
+// Secret derives a key for one purpose. Only the holder of the authority can derive it again.
+func (a *Authority) Secret(purpose string) [32]byte {
+	mac := hmac.New(sha256.New, a.Key.Seed())
+	_, _ = mac.Write([]byte("fedauction job secret v1/" + purpose))
+	return [32]byte(mac.Sum(nil))
 }
 
 func newTemplate(subject pkix.Name) *x509.Certificate {

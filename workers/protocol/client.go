@@ -30,6 +30,7 @@ const (
 	PathAssignment = "/v1/assignment"
 	PathTask       = "/v1/task"
 	PathUpdate     = "/v1/update"
+	PathConfirm    = "/v1/confirmation"
 )
 
 const (
@@ -38,13 +39,27 @@ const (
 	// MaxSurvey bounds a survey, which has to fit in an invitation.
 	MaxSurvey = 768 << 10
 	// MaxMessage bounds every other JSON message.
-	MaxMessage = 16 << 20
+	MaxMessage = 64 << 20
 )
 
 // Task is the header of the frame that asks clients to train from the weights that follow.
 type Task struct {
-	Round   int         `json:"round"`
+	Round int `json:"round"`
+	// Period counts the auctions so far. A pod of simulated clients gets a new assignment for each.
+	Period  int         `json:"period"`
 	Clients []market.ID `json:"clients"`
+	// Epsilon and Grant come from a real client's contract in force.
+	Epsilon float64 `json:"epsilon,omitempty"`
+	Grant   []byte  `json:"grant,omitempty"`
+}
+
+// Update is a client's weights after a round.
+type Update struct {
+	Round  int
+	Client market.ID
+	// Charged is the number of rounds in a real client's own ledger.
+	Charged int
+	Weights []float32
 }
 
 // StatusError is an answer other than success.
@@ -63,6 +78,10 @@ const (
 	StatusNoRoster = http.StatusTooEarly
 	// StatusStale means that an update is not wanted: its round is over, or it has arrived before.
 	StatusStale = http.StatusConflict
+	// StatusMalformed means that an update is refused, and that its round goes on without it.
+	StatusMalformed = http.StatusUnprocessableEntity
+	// StatusUnconfirmed means that a worker gets no task before it sends its confirmation.
+	StatusUnconfirmed = http.StatusPreconditionRequired
 )
 
 // HasStatus reports whether err is the given answer from the aggregator.
@@ -109,13 +128,22 @@ func (c *Client) Survey(ctx context.Context) (survey Survey, err error) {
 	return survey, err
 }
 
-// SendRoster starts training. Sending it again changes nothing.
+// SendRoster starts training, or changes who trains. Sending it again changes nothing.
 func (c *Client) SendRoster(ctx context.Context, roster *Roster) error {
-	encoded, err := json.Marshal(roster)
+	return c.put(ctx, PathRoster, roster)
+}
+
+// Confirm sends a real client's confirmation.
+func (c *Client) Confirm(ctx context.Context, confirmation Confirmation) error {
+	return c.put(ctx, PathConfirm, confirmation)
+}
+
+func (c *Client) put(ctx context.Context, path string, value any) error {
+	encoded, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
-	return c.call(ctx, http.MethodPut, PathRoster, nil, encoded, nil)
+	return c.call(ctx, http.MethodPut, path, nil, encoded, nil)
 }
 
 // Progress fetches the state of training.
@@ -141,10 +169,13 @@ func (c *Client) Task(ctx context.Context, pod int, weights []float32) (task Tas
 	return task, err
 }
 
-// SendUpdate delivers a client's weights for a round.
-func (c *Client) SendUpdate(ctx context.Context, round int, client market.ID, update []float32) error {
-	query := url.Values{"round": {strconv.Itoa(round)}, "namespace": {client.Namespace}, "client": {client.Name}}
-	return c.call(ctx, http.MethodPut, PathUpdate, query, Bytes(update), nil)
+// SendUpdate delivers an update.
+func (c *Client) SendUpdate(ctx context.Context, u Update) error {
+	query := url.Values{
+		"round": {strconv.Itoa(u.Round)}, "charged": {strconv.Itoa(u.Charged)},
+		"namespace": {u.Client.Namespace}, "client": {u.Client.Name},
+	}
+	return c.call(ctx, http.MethodPut, PathUpdate, query, Bytes(u.Weights), nil)
 }
 
 func decodeInto(value any, limit int64) func(io.Reader) error {

@@ -3,10 +3,12 @@ package protocol
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"os"
+	"strconv"
+	"strings"
 
 	"github.com/fedauction/fedauction/internal/learn/dataset"
-	"github.com/fedauction/fedauction/internal/market"
 	"github.com/fedauction/fedauction/workers/identity"
 )
 
@@ -25,6 +27,8 @@ type Config struct {
 type AggregatorConfig struct {
 	Evaluation dataset.Source  `json:"evaluation"`
 	Simulation *dataset.Source `json:"simulation,omitempty"`
+	// Weights maps each attribute with a secret weight to the file that holds it.
+	Weights map[string]string `json:"weights,omitempty"`
 }
 
 // WorkerConfig says where a worker finds its data and the aggregator.
@@ -38,8 +42,9 @@ type WorkerConfig struct {
 
 // ClientConfig is what a real client agreed to.
 type ClientConfig struct {
-	Plan     Plan            `json:"plan"`
-	Contract market.Contract `json:"contract"`
+	Plan     Plan     `json:"plan"`
+	Contract Contract `json:"contract"`
+	Pact     Pact     `json:"pact"`
 }
 
 // ReadConfig reads a pod's configuration.
@@ -77,4 +82,14 @@ const (
 	FieldEvaluationData = "spec.evaluation.data"
 	FieldSimulationData = "spec.simulation.data"
 	FieldBidData        = "spec.data"
+	FieldWeights        = "spec.auction.score.weightsSecretName"
 )
+
+// ParseWeight reads a secret weight. Its error does not repeat the text, which may be any secret.
+func ParseWeight(attribute, text string) (float64, error) {
+	weight, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	if err != nil || math.IsNaN(weight) || math.IsInf(weight, 0) {
+		return 0, &DataError{Field: FieldWeights, Err: fmt.Errorf("the Secret needs a number under the key %s", attribute)}
+	}
+	return weight, nil
+}

@@ -4,13 +4,14 @@ package protocol
 
 import (
 	"fmt"
+	"math"
+	"time"
 
 	"github.com/fedauction/fedauction/internal/learn/accountant"
 	"github.com/fedauction/fedauction/internal/learn/dataset"
 	"github.com/fedauction/fedauction/internal/learn/dpsgd"
 	"github.com/fedauction/fedauction/internal/learn/model"
 	"github.com/fedauction/fedauction/internal/market"
-	"github.com/fedauction/fedauction/internal/report"
 )
 
 // Plan says what to train and how. A real client's worker has it from the operator, never from the
@@ -25,50 +26,97 @@ type Plan struct {
 	LearningRate float64        `json:"learningRate"`
 	ClipNorm     float64        `json:"clipNorm"`
 	Delta        float64        `json:"delta"`
+	// Simulated clients do not confirm their data, and have no ledger of their own.
+	Simulated bool `json:"simulated,omitempty"`
+
+	// EveryRounds is the number of rounds between auctions, or 0 for a single auction.
+	EveryRounds int `json:"everyRounds,omitempty"`
+	// A round closes when all clients have answered, or after RoundTimeout with a Quorum of them.
+	// The job fails if it stays below that for QuorumTimeout more.
+	RoundTimeout  time.Duration `json:"roundTimeout"`
+	Quorum        float64       `json:"quorum"`
+	QuorumTimeout time.Duration `json:"quorumTimeout"`
 }
 
-// Mechanism is the Poisson-sampled Gaussian mechanism that a client runs. The sampler and the
+// QuorumOf returns how many of so many clients a round needs.
+func (p Plan) QuorumOf(clients int) int {
+	// The margin keeps a product such as 0.28 × 25 from rounding up to 8.
+	return max(1, int(math.Ceil(p.Quorum*float64(clients)-1e-9)))
+}
+
+// Contract is what the market agreed with a client, with what the operator adds to it.
+type Contract struct {
+	market.Contract
+	// Limit is what the client's lifetime budget has set aside for this job.
+	Limit *accountant.Limit `json:"limit,omitempty"`
+	// Grant shows the client's worker that AgreedEpsilon comes from the operator.
+	Grant []byte `json:"grant,omitempty"`
+}
+
+// countNoise is the noise on a client's row count, as a multiple of the noise that would use up its
+// whole ε. The count takes a twenty-fifth of the Rényi budget, which costs training 2% more noise.
+const countNoise = 5
+
+// Mechanism is all that a client's data goes through under one contract. The sampler and the
 // accountant both read this one value.
 type Mechanism struct {
-	SamplingRate    float64 `json:"samplingRate"`
-	NoiseMultiplier float64 `json:"noiseMultiplier"`
-	StepsPerRound   int     `json:"stepsPerRound"`
-	Delta           float64 `json:"delta"`
+	// Count releases the number of rows, once. It has no steps for a simulated client.
+	Count accountant.Segment `json:"count"`
+	// Round is one round of DP-SGD.
+	Round accountant.Segment `json:"round"`
 }
 
-// Mechanism returns the least noisy mechanism that keeps all rounds within epsilon.
-func (p Plan) Mechanism(samples int, epsilon float64) (Mechanism, error) {
-	rate := min(1, float64(p.BatchSize)/float64(samples))
-	multiplier, err := accountant.NoiseMultiplier(rate, p.Rounds*p.LocalSteps, epsilon, p.Delta)
-	if err != nil {
-		return Mechanism{}, fmt.Errorf("calibrating the noise: %w", err)
+// Mechanism returns the least noisy mechanism that keeps the count and all of the job's rounds
+// within a contract. A client's agreed ε only ever rises, so its earlier rounds had at least this
+// much noise, and the bound holds across a chain of contracts.
+func (p Plan) Mechanism(c Contract) (m Mechanism, err error) {
+	var prior []accountant.Segment
+	if !p.Simulated {
+		if m.Count, err = p.count(c); err != nil {
+			return m, err
+		}
+		prior = append(prior, m.Count)
 	}
-	return Mechanism{SamplingRate: rate, NoiseMultiplier: multiplier, StepsPerRound: p.LocalSteps, Delta: p.Delta}, nil
+	m.Round = accountant.Segment{SamplingRate: min(1, float64(p.BatchSize)/float64(c.Samples)), Steps: p.LocalSteps}
+	m.Round.NoiseMultiplier, err = accountant.Calibrate(prior, m.Round.SamplingRate, p.Rounds*p.LocalSteps, c.AgreedEpsilon, p.Delta, c.Limit)
+	if err != nil {
+		return m, fmt.Errorf("calibrating the noise: %w", err)
+	}
+	return m, nil
 }
 
-// Spent returns the ε that so many rounds use.
-func (m Mechanism) Spent(rounds int) float64 {
-	return accountant.Epsilon(m.SamplingRate, m.NoiseMultiplier, rounds*m.StepsPerRound, m.Delta)
+// count depends on the ε that was bid, so it is the same under all of a client's contracts.
+func (p Plan) count(c Contract) (accountant.Segment, error) {
+	whole, err := accountant.NoiseMultiplier(1, 1, c.Epsilon, p.Delta)
+	return accountant.Segment{SamplingRate: 1, NoiseMultiplier: countNoise * whole, Steps: 1}, err
 }
 
-// Round returns the DP-SGD parameters of one round. The divisor comes from the declared samples,
+// Short reports whether a noisy row count is far below what a contract declares: under three
+// quarters of it, even with four deviations of noise added back. That happens to a client with
+// three quarters of its rows less than once in 30,000 jobs.
+func (p Plan) Short(c Contract, rows int) bool {
+	count, err := p.count(c)
+	return err == nil && float64(rows)+4*count.NoiseMultiplier < 0.75*float64(c.Samples)
+}
+
+// Params returns the DP-SGD parameters of a round. The divisor comes from the declared samples,
 // since the true count is private.
-func (p Plan) Round(m Mechanism, samples int) dpsgd.Params {
+func (p Plan) Params(round accountant.Segment, samples int) dpsgd.Params {
 	return dpsgd.Params{
-		Steps: m.StepsPerRound, SamplingRate: m.SamplingRate, NoiseMultiplier: m.NoiseMultiplier,
-		Divisor: m.SamplingRate * float64(samples), ClipNorm: p.ClipNorm, LearningRate: p.LearningRate,
+		Steps: round.Steps, SamplingRate: round.SamplingRate, NoiseMultiplier: round.NoiseMultiplier,
+		Divisor: round.SamplingRate * float64(samples), ClipNorm: p.ClipNorm, LearningRate: p.LearningRate,
 	}
 }
 
-// Account returns what a client has earned and spent once so many of its updates are accepted.
-func (p Plan) Account(c market.Contract, delivered int) (report.Client, error) {
-	m, err := p.Mechanism(c.Samples, c.AgreedEpsilon)
-	if err != nil {
-		return report.Client{}, err
+// Extend returns released followed by so many rounds of a mechanism. It may reuse released.
+func Extend(released []accountant.Segment, round accountant.Segment, rounds int) []accountant.Segment {
+	round.Steps *= rounds
+	if n := len(released) - 1; n >= 0 && released[n].SamplingRate == round.SamplingRate && released[n].NoiseMultiplier == round.NoiseMultiplier {
+		released[n].Steps += round.Steps
+		return released
 	}
-	return report.Client{
-		Name: report.NameOf(c.Client), RoundsDelivered: delivered, Paid: c.Earned(delivered, p.Rounds),
-		EpsilonSpent: m.Spent(delivered), Delta: m.Delta,
-		NoiseMultiplier: m.NoiseMultiplier, SamplingRate: m.SamplingRate, Steps: delivered * m.StepsPerRound,
-	}, nil
+	if round.Steps == 0 {
+		return released
+	}
+	return append(released, round)
 }

@@ -1,7 +1,12 @@
 package protocol
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/fedauction/fedauction/internal/learn/dataset"
 	"github.com/fedauction/fedauction/internal/market"
@@ -13,110 +18,178 @@ type Survey struct {
 	Schema dataset.Schema `json:"schema"`
 	// SimulationRows counts the records that simulated clients share.
 	SimulationRows int `json:"simulationRows,omitempty"`
+	// Weights are the score's weights, if the job keeps them secret.
+	Weights map[string]float64 `json:"weights,omitempty"`
 }
 
-// Roster is all that the aggregator needs to run a job once the auction has cleared. A client is
-// known by its position in Auction.Winners.
+// Charter is the part of a roster that is fixed before the first auction.
+type Charter struct {
+	Job        string       `json:"job"`
+	Budget     market.Money `json:"budget"`
+	Currency   string       `json:"currency,omitempty"`
+	Seed       int64        `json:"seed"`
+	Plan       Plan         `json:"plan"`
+	Simulation *Simulation  `json:"simulation,omitempty"`
+}
+
+// Period is an auction, and the contracts in force from it until the next.
+type Period struct {
+	FromRound int           `json:"fromRound"`
+	Auction   market.Result `json:"auction"`
+	// Contracts are those that still stand, then the winners'. Each has the largest ε that its
+	// client has agreed to so far.
+	Contracts []Contract `json:"contracts,omitempty"`
+	// Dropped are the clients that this auction was called to replace.
+	Dropped []market.Refusal `json:"dropped,omitempty"`
+}
+
+// Orders are what the operator wants of the aggregator besides training.
+type Orders struct {
+	// Withdrawn are the clients whose bids are gone. It only grows.
+	Withdrawn []market.ID `json:"withdrawn,omitempty"`
+	// Pause stops the rounds and writes the outputs so far.
+	Pause bool `json:"pause,omitempty"`
+	// End finishes the job where it stands, and settles pay.
+	End bool `json:"end,omitempty"`
+}
+
+// Roster is all that the aggregator is told. The operator sends the whole of it whenever it changes,
+// so no message can be missed. A value is never changed once it is built.
 type Roster struct {
-	Job        string        `json:"job"`
-	Budget     market.Money  `json:"budget"`
-	Currency   string        `json:"currency,omitempty"`
-	Seed       int64         `json:"seed"`
-	Plan       Plan          `json:"plan"`
-	Auction    market.Result `json:"auction"`
-	Simulation *Simulation   `json:"simulation,omitempty"`
+	Charter
+	Periods []Period `json:"periods"`
+	Orders
+
+	clients   []market.ID
+	positions map[market.ID]int
+	contracts []map[market.ID]*Contract
 }
 
-// Simulation says how simulated clients share their data and their pods.
-type Simulation struct {
-	// Sizes gives the records of every simulated client, losers too, so that a client's share of
-	// the data does not depend on who wins.
-	Sizes      []int   `json:"sizes"`
-	LabelAlpha float64 `json:"labelAlpha"`
-	// Shares gives each winner's position in Sizes.
-	Shares []int `json:"shares"`
-	Pods   int   `json:"pods"`
-}
-
-// Assignment is the part of a simulation that one pod runs.
-type Assignment struct {
-	Plan       Plan              `json:"plan"`
-	Seed       int64             `json:"seed"`
-	Sizes      []int             `json:"sizes"`
-	LabelAlpha float64           `json:"labelAlpha"`
-	Clients    []SimulatedClient `json:"clients"`
-}
-
-// SimulatedClient is a simulated winner.
-type SimulatedClient struct {
-	Share    int             `json:"share"`
-	Contract market.Contract `json:"contract"`
-}
-
-// ClientsOf returns the positions of the simulated clients that a pod runs.
-func (s *Simulation) ClientsOf(pod int) []int {
-	var clients []int
-	for i := pod; i < len(s.Shares); i += s.Pods {
-		clients = append(clients, i)
-	}
-	return clients
-}
-
-// Assignment returns the work of the simulated clients at the given positions.
-func (r *Roster) Assignment(clients []int) Assignment {
-	a := Assignment{Plan: r.Plan, Seed: r.Seed, Sizes: r.Simulation.Sizes, LabelAlpha: r.Simulation.LabelAlpha}
-	for _, i := range clients {
-		a.Clients = append(a.Clients, SimulatedClient{Share: r.Simulation.Shares[i], Contract: r.Auction.Winners[i]})
-	}
-	return a
-}
-
-// Paid returns what all clients have earned.
-func (r *Roster) Paid(p Progress) market.Money {
-	var paid market.Money
-	for i, delivered := range p.Delivered {
-		paid += r.Auction.Winners[i].Earned(delivered, r.Plan.Rounds)
-	}
-	return paid
-}
-
-// MaxAwaited bounds the clients that Progress names.
-const MaxAwaited = 5
-
-// Progress is the state of training.
-type Progress struct {
-	// Latest is the last committed round. Its number is 0 before the first.
-	Latest report.Round `json:"latest"`
-	// Delivered counts each client's updates in committed rounds.
-	Delivered []int `json:"delivered"`
-	// Awaited gives the positions of some of the Outstanding clients that the open round waits for.
-	Awaited     []int `json:"awaited,omitempty"`
-	Outstanding int   `json:"outstanding,omitempty"`
-	// Done is set once the last round is committed and the outputs are on the volume.
-	Done bool    `json:"done,omitempty"`
-	AUC  float64 `json:"auc,omitempty"`
-}
-
-// Check refuses progress that does not fit the roster. The aggregator runs in the buyer's
-// namespace, so the operator checks what it says.
-func (r *Roster) Check(p Progress) error {
-	clients, round := len(r.Auction.Winners), p.Latest.Round
-	if round < 0 || round > r.Plan.Rounds || p.Done && round != r.Plan.Rounds {
-		return fmt.Errorf("progress is at round %d of %d", round, r.Plan.Rounds)
-	}
-	if len(p.Delivered) != clients || len(p.Awaited) > MaxAwaited || p.Outstanding < len(p.Awaited) || p.Outstanding > clients {
-		return fmt.Errorf("progress does not cover the %d clients under contract", clients)
-	}
-	for _, delivered := range p.Delivered {
-		// A round commits only when every client has delivered.
-		if delivered != round {
-			return fmt.Errorf("progress credits a client with %d of %d rounds", delivered, round)
+// NewRoster returns the roster after some auctions, of which there is at least one.
+func NewRoster(charter Charter, periods []Period) *Roster {
+	r := &Roster{Charter: charter, Periods: periods, positions: map[market.ID]int{}}
+	for _, period := range periods {
+		contracts := make(map[market.ID]*Contract, len(period.Contracts))
+		for i, contract := range period.Contracts {
+			contracts[contract.Client] = &period.Contracts[i]
+			if _, known := r.positions[contract.Client]; !known {
+				r.positions[contract.Client], r.clients = len(r.clients), append(r.clients, contract.Client)
+			}
 		}
+		r.contracts = append(r.contracts, contracts)
 	}
-	for _, i := range p.Awaited {
-		if i < 0 || i >= clients {
-			return fmt.Errorf("progress awaits client %d of %d", i, clients)
+	return r
+}
+
+// With returns the roster with other orders.
+func (r *Roster) With(orders Orders) *Roster {
+	next := *r
+	next.Orders = orders
+	return &next
+}
+
+// UnmarshalJSON reads a roster and indexes it.
+func (r *Roster) UnmarshalJSON(encoded []byte) error {
+	type plain Roster
+	var read plain
+	if err := json.Unmarshal(encoded, &read); err != nil {
+		return err
+	}
+	if len(read.Periods) == 0 {
+		return fmt.Errorf("the roster of job %q has no auction", read.Job)
+	}
+	*r = *NewRoster(read.Charter, read.Periods).With(read.Orders)
+	return nil
+}
+
+// Revision differs between any two rosters of a job.
+func (r *Roster) Revision() string {
+	return fmt.Sprintf("%d/%d/%t/%t", len(r.Periods), len(r.Withdrawn), r.Pause, r.End)
+}
+
+// Clients lists everyone who has held a contract, in the order of their first. Accounts follow it.
+func (r *Roster) Clients() []market.ID { return r.clients }
+
+// Position returns a client's place in Clients.
+func (r *Roster) Position(client market.ID) (int, bool) {
+	position, ok := r.positions[client]
+	return position, ok
+}
+
+// Current returns the period in force.
+func (r *Roster) Current() *Period { return &r.Periods[len(r.Periods)-1] }
+
+// InForce returns a client's contract in the current period, or nil.
+func (r *Roster) InForce(client market.ID) *Contract { return r.contracts[len(r.contracts)-1][client] }
+
+// Latest returns the last contract that a client has held, or nil.
+func (r *Roster) Latest(client market.ID) *Contract {
+	for _, contracts := range slices.Backward(r.contracts) {
+		if contract := contracts[client]; contract != nil {
+			return contract
 		}
 	}
 	return nil
+}
+
+// Serving returns the contracts in force whose clients have not withdrawn.
+func (r *Roster) Serving() []Contract {
+	if len(r.Withdrawn) == 0 {
+		return r.Current().Contracts
+	}
+	gone := make(map[market.ID]bool, len(r.Withdrawn))
+	for _, client := range r.Withdrawn {
+		gone[client] = true
+	}
+	return slices.DeleteFunc(slices.Clone(r.Current().Contracts), func(c Contract) bool { return gone[c.Client] })
+}
+
+// Dropped returns why a client was replaced, or "" if it was not.
+func (r *Roster) Dropped(client market.ID) string {
+	for _, period := range r.Periods {
+		if i := slices.IndexFunc(period.Dropped, func(d market.Refusal) bool { return d.Client == client }); i >= 0 {
+			return period.Dropped[i].Reason
+		}
+	}
+	return ""
+}
+
+// AuctionDue reports whether the chain has an auction to hold before the round after committed.
+func (r *Roster) AuctionDue(committed int) bool {
+	every := r.Plan.EveryRounds
+	return every > 0 && committed < r.Plan.Rounds && r.Current().FromRound <= committed/every*every
+}
+
+// WhyEmpty explains a current period without contracts. The best bid that keeps the rules always
+// wins, so the explanation lies in the refusals.
+func (r *Roster) WhyEmpty() string {
+	counts := map[string]int{}
+	for _, refusal := range r.Current().Auction.Refused {
+		counts[refusal.Reason]++
+	}
+	for _, period := range r.Periods {
+		for _, dropped := range period.Dropped {
+			counts[dropped.Reason]++
+		}
+	}
+	reasons := slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
+		return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b))
+	})
+	if len(reasons) == 0 {
+		return "nobody can win the auction: no bid is left"
+	}
+	reasons = reasons[:min(len(reasons), 3)]
+	for i, reason := range reasons {
+		reasons[i] = fmt.Sprintf("%d for %q", counts[reason], reason)
+	}
+	return "nobody can win the auction, since every bid was refused: " + strings.Join(reasons, ", ")
+}
+
+// Market reports the auctions.
+func (r *Roster) Market() report.Market {
+	m := report.Market{Job: r.Job, Budget: r.Budget}
+	for _, period := range r.Periods {
+		m.Auctions = append(m.Auctions, report.NewAuction(period.FromRound, period.Auction, period.Dropped))
+	}
+	return m
 }

@@ -7,45 +7,64 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
+	"math"
 
+	"github.com/fedauction/fedauction/internal/learn/accountant"
 	"github.com/fedauction/fedauction/internal/learn/dpsgd"
 	"github.com/fedauction/fedauction/internal/learn/model"
+	"github.com/fedauction/fedauction/internal/learn/noise"
+	"github.com/fedauction/fedauction/workers/protocol"
 )
 
 // client answers tasks on one client's data.
 type client interface {
-	// answer fills update with the client's weights after a round that starts from weights.
-	answer(ctx context.Context, t *dpsgd.Trainer, round int, weights, update []float32) error
+	// answer fills in the update with the client's weights after a round that starts from weights.
+	answer(ctx context.Context, t *dpsgd.Trainer, weights []float32, update *protocol.Update) error
 }
 
 // realClient holds private data. It has no way to reach the job's seed.
 type realClient struct {
 	data   model.Data
-	params dpsgd.Params
 	ledger *ledger
+	// key returns the noise key of a round, or of the row count for round 0.
+	key func(round int) [32]byte
 }
 
-func (c *realClient) answer(ctx context.Context, t *dpsgd.Trainer, round int, weights, update []float32) error {
-	return c.ledger.release(round, weights, update, func() error {
-		var key [32]byte
-		_, _ = rand.Read(key[:]) // It never fails.
-		defer clear(key[:])
-		copy(update, weights)
-		return t.Train(ctx, update, c.data, c.params, key)
+func freshKey(int) (key [32]byte) {
+	_, _ = rand.Read(key[:]) // It never fails.
+	return key
+}
+
+func (c *realClient) noisyRows(deviation float64) int {
+	var gaussian noise.Gaussian
+	gaussian.Reset(noise.NewSource(c.key(0)))
+	noisy := make([]float32, 1)
+	gaussian.Add(noisy, []float32{0}, 0, deviation, 1)
+	// A whole number plus rounded noise is the rounded sum, whose low bits tell nothing.
+	return c.data.Len() + int(math.Round(float64(noisy[0])))
+}
+
+func (c *realClient) answer(ctx context.Context, t *dpsgd.Trainer, weights []float32, update *protocol.Update) error {
+	err := c.ledger.release(update.Round, weights, update.Weights, func(round accountant.Segment) error {
+		copy(update.Weights, weights)
+		return t.Train(ctx, update.Weights, c.data, c.ledger.plan.Params(round, c.ledger.contract.Samples), c.key(update.Round))
 	})
+	update.Charged = c.ledger.charges.RoundsCharged
+	return err
 }
 
 // simulatedClient holds a share of the buyer's own data. Its noise follows from the job's seed, so
 // an experiment repeats exactly and a repeated task needs no ledger.
 type simulatedClient struct {
-	data   model.Data
-	params dpsgd.Params
-	seed   int64
-	share  int
+	data    model.Data
+	epsilon float64
+	params  dpsgd.Params
+	seed    int64
+	share   int
 }
 
-func (c *simulatedClient) answer(ctx context.Context, t *dpsgd.Trainer, round int, weights, update []float32) error {
-	key := sha256.Sum256(fmt.Appendf(nil, "fedauction simulated noise v1/%d/%d/%d", c.seed, c.share, round))
-	copy(update, weights)
-	return t.Train(ctx, update, c.data, c.params, key)
+func (c *simulatedClient) answer(ctx context.Context, t *dpsgd.Trainer, weights []float32, update *protocol.Update) error {
+	key := sha256.Sum256(fmt.Appendf(nil, "fedauction simulated noise v1/%d/%d/%d", c.seed, c.share, update.Round))
+	copy(update.Weights, weights)
+	return t.Train(ctx, update.Weights, c.data, c.params, key)
 }

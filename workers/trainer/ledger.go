@@ -5,7 +5,9 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
 
+	"github.com/fedauction/fedauction/internal/learn/accountant"
 	"github.com/fedauction/fedauction/internal/market"
 	"github.com/fedauction/fedauction/workers/protocol"
 	"github.com/fedauction/fedauction/workers/volume"
@@ -16,42 +18,45 @@ var ErrRefused = errors.New("the worker refuses the task")
 
 var ledgerFile = volume.File{Name: "ledger", Version: 1}
 
-// charges is the ledger file's header. Its weights are the update released for LastRound.
-type charges struct {
-	JobUID  string    `json:"jobUID"`
-	Client  market.ID `json:"client"`
-	Epsilon float64   `json:"epsilon"`
-	// Mechanism is fixed by the first charge, so that an upgrade cannot change it midway.
-	Mechanism     protocol.Mechanism `json:"mechanism"`
-	RoundsCharged int                `json:"roundsCharged"`
-	EpsilonSpent  float64            `json:"epsilonSpent"`
-	LastRound     int                `json:"lastRound"`
-	TaskDigest    string             `json:"taskDigest"`
+// Charges is the header of a worker's ledger file. Its weights are the update for LastRound.
+type Charges struct {
+	JobUID string    `json:"jobUID"`
+	Client market.ID `json:"client"`
+	// Epsilon is the largest that the client has agreed to, and Mechanism keeps within it. It is
+	// stored so that an upgrade cannot change it midway.
+	Epsilon   float64            `json:"epsilon"`
+	Mechanism protocol.Mechanism `json:"mechanism"`
+	// Rows is the noisy row count.
+	Rows int `json:"rows"`
+
+	Released      []accountant.Segment `json:"released"`
+	EpsilonSpent  float64              `json:"epsilonSpent"`
+	RoundsCharged int                  `json:"roundsCharged"`
+	LastRound     int                  `json:"lastRound"`
+	TaskDigest    string               `json:"taskDigest"`
 }
 
 // ledger is a real client's own record of what it has released. It trusts nothing that the
 // aggregator says.
 type ledger struct {
-	volume  *volume.Volume
-	rounds  int
-	charges charges
+	volume   *volume.Volume
+	plan     protocol.Plan
+	contract protocol.Contract
+	charges  Charges
 }
 
-func openLedger(dir string, plan protocol.Plan, contract market.Contract, weights int) (*ledger, error) {
-	mechanism, err := plan.Mechanism(contract.Samples, contract.AgreedEpsilon)
-	if err != nil {
-		return nil, err
-	}
+func openLedger(dir string, plan protocol.Plan, contract protocol.Contract, weights int) (*ledger, error) {
 	v, err := volume.Open(dir)
 	if err != nil {
 		return nil, err
 	}
-	l := &ledger{volume: v, rounds: plan.Rounds, charges: charges{
-		JobUID: plan.JobUID, Client: contract.Client, Epsilon: contract.AgreedEpsilon, Mechanism: mechanism,
-	}}
+	l := &ledger{volume: v, plan: plan, contract: contract, charges: Charges{JobUID: plan.JobUID, Client: contract.Client}}
 	_, err = v.Load(ledgerFile, &l.charges, make([]float32, weights))
-	if c := l.charges; err == nil && (c.JobUID != plan.JobUID || c.Client != contract.Client || c.Epsilon != contract.AgreedEpsilon) {
+	if err == nil && (l.charges.JobUID != plan.JobUID || l.charges.Client != contract.Client) {
 		err = fmt.Errorf("the ledger in %s belongs to another contract", dir)
+	}
+	if err == nil {
+		err = l.raise(contract.AgreedEpsilon)
 	}
 	if err != nil {
 		return nil, errors.Join(err, v.Close())
@@ -59,35 +64,83 @@ func openLedger(dir string, plan protocol.Plan, contract market.Contract, weight
 	return l, nil
 }
 
+// raise takes an ε that the client has agreed to, if it is the largest so far.
+func (l *ledger) raise(epsilon float64) error {
+	if epsilon <= l.charges.Epsilon {
+		return nil
+	}
+	l.contract.AgreedEpsilon = epsilon
+	mechanism, err := l.plan.Mechanism(l.contract)
+	if err == nil {
+		l.charges.Epsilon, l.charges.Mechanism = epsilon, mechanism
+	}
+	return err
+}
+
+// counted reports whether the row count has been charged.
+func (l *ledger) counted() bool { return len(l.charges.Released) > 0 }
+
+// count returns the noisy row count. It is drawn and charged once, since a second draw would
+// average the noise away.
+func (l *ledger) count(weights int, draw func(deviation float64) int) (int, error) {
+	if l.counted() {
+		return l.charges.Rows, nil
+	}
+	next, err := l.after(l.charges.Mechanism.Count)
+	if err != nil {
+		return 0, err
+	}
+	next.Rows = draw(next.Mechanism.Count.NoiseMultiplier)
+	return next.Rows, l.store(next, make([]float32, weights))
+}
+
 // release fills update with the answer to a task. A new task is trained and charged, durably,
 // before release returns; the last task again gets the same bytes and costs nothing.
-func (l *ledger) release(round int, weights, update []float32, train func() error) error {
+func (l *ledger) release(round int, weights, update []float32, train func(accountant.Segment) error) error {
 	sum := sha256.Sum256(protocol.Bytes(weights))
-	digest, next := hex.EncodeToString(sum[:]), l.charges
+	digest, last := hex.EncodeToString(sum[:]), l.charges.LastRound
 	switch {
-	case round < 1 || round > l.rounds:
-		return fmt.Errorf("%w: the contract has rounds 1 to %d, not %d", ErrRefused, l.rounds, round)
-	case round < next.LastRound:
-		return fmt.Errorf("%w: round %d is asked for after round %d was answered", ErrRefused, round, next.LastRound)
-	case round == next.LastRound && digest != next.TaskDigest:
+	case round < 1 || round > l.plan.Rounds:
+		return fmt.Errorf("%w: the contract has rounds 1 to %d, not %d", ErrRefused, l.plan.Rounds, round)
+	case round < last:
+		return fmt.Errorf("%w: round %d is asked for after round %d was answered", ErrRefused, round, last)
+	case round == last && digest != l.charges.TaskDigest:
 		return fmt.Errorf("%w: round %d was answered for other weights", ErrRefused, round)
-	case round == next.LastRound:
-		found, err := l.volume.Load(ledgerFile, new(charges), update)
+	case round == last:
+		found, err := l.volume.Load(ledgerFile, new(Charges), update)
 		if err == nil && !found {
 			err = errors.New("the ledger file is gone")
 		}
 		return err
 	}
-	next.RoundsCharged++
-	next.EpsilonSpent, next.LastRound, next.TaskDigest = next.Mechanism.Spent(next.RoundsCharged), round, digest
-	if !(next.EpsilonSpent <= next.Epsilon) {
-		return fmt.Errorf("%w: round %d would take ε past the agreed %g", ErrRefused, round, next.Epsilon)
-	}
-	if err := train(); err != nil {
+	next, err := l.after(l.charges.Mechanism.Round)
+	if err != nil {
 		return err
 	}
+	next.RoundsCharged, next.LastRound, next.TaskDigest = next.RoundsCharged+1, round, digest
+	if err := train(next.Mechanism.Round); err != nil {
+		return err
+	}
+	return l.store(next, update)
+}
+
+// after returns the charges with one more release, unless that passes what the client agreed to.
+func (l *ledger) after(release accountant.Segment) (Charges, error) {
+	next := l.charges
+	next.Released = protocol.Extend(slices.Clone(next.Released), release, 1)
+	next.EpsilonSpent = accountant.Compose(next.Released, l.plan.Delta)
+	if !(next.EpsilonSpent <= next.Epsilon) {
+		return next, fmt.Errorf("%w: it would take ε past the agreed %g", ErrRefused, next.Epsilon)
+	}
+	if limit := l.contract.Limit; limit != nil && !(accountant.RDP(next.Released, limit.Order) <= limit.RDP) {
+		return next, fmt.Errorf("%w: it would pass what the privacy budget set aside", ErrRefused)
+	}
+	return next, nil
+}
+
+func (l *ledger) store(next Charges, update []float32) error {
 	if err := l.volume.Save(ledgerFile, next, update); err != nil {
-		return fmt.Errorf("charging round %d: %w", round, err)
+		return fmt.Errorf("charging the ledger: %w", err)
 	}
 	l.charges = next
 	return nil

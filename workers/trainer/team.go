@@ -22,14 +22,15 @@ type Team struct {
 	plan    protocol.Plan
 	model   *model.Model
 	clients map[market.ID]client
-	ledgers []*ledger
+	shares  []*dataset.Set
 	lanes   []lane
+	keys    func(round int) [32]byte
 }
 
 // lane is the scratch space for training one client at a time.
 type lane struct {
 	trainer *dpsgd.Trainer
-	update  []float32
+	weights []float32
 }
 
 // NewTeam returns a team without clients.
@@ -38,45 +39,71 @@ func NewTeam(plan protocol.Plan) (*Team, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Team{plan: plan, model: m, clients: map[market.ID]client{}}, nil
+	return &Team{plan: plan, model: m, clients: map[market.ID]client{}, keys: freshKey}, nil
 }
 
-// AddReal reads a real client's data and opens its ledger in dir.
-func (t *Team) AddReal(ctx context.Context, contract market.Contract, source dataset.Source, dir string) error {
-	data, err := dataset.Load(ctx, source, t.plan.Schema)
-	if err != nil {
-		return &protocol.DataError{Field: protocol.FieldBidData, Err: err}
+// MisfitError means that a client's data cannot be used, and that nothing of it was ever released.
+type MisfitError struct{ *protocol.DataError }
+
+func (e MisfitError) Unwrap() error { return e.DataError }
+
+// AddReal reads a real client's data, opens its ledger in dir, and returns its confirmation.
+func (t *Team) AddReal(ctx context.Context, contract protocol.Contract, source dataset.Source, dir string) (protocol.Confirmation, error) {
+	if c, ok := t.clients[contract.Client].(*realClient); ok {
+		return protocol.Confirmation{Fit: true, Rows: c.ledger.charges.Rows}, c.ledger.raise(contract.AgreedEpsilon)
 	}
 	l, err := openLedger(dir, t.plan, contract, t.model.Size())
 	if err != nil {
-		return err
+		return protocol.Confirmation{}, err
 	}
-	t.ledgers = append(t.ledgers, l)
-	t.clients[contract.Client] = &realClient{data: data, params: t.plan.Round(l.charges.Mechanism, contract.Samples), ledger: l}
-	return nil
+	c, confirmation := &realClient{ledger: l, key: t.keys}, protocol.Confirmation{Fit: true}
+	if c.data, err = dataset.Load(ctx, source, t.plan.Schema); err == nil {
+		confirmation.Rows, err = l.count(t.model.Size(), c.noisyRows)
+	} else if fault := (&protocol.DataError{Field: protocol.FieldBidData, Err: err}); l.counted() || ctx.Err() != nil {
+		err = fault
+	} else {
+		err = MisfitError{fault}
+	}
+	if err != nil {
+		return protocol.Confirmation{}, errors.Join(err, l.volume.Close())
+	}
+	t.clients[contract.Client] = c
+	return confirmation, nil
 }
 
-// AddSimulated deals data out to all simulated clients, and adds those in the assignment.
-func (t *Team) AddSimulated(a protocol.Assignment, data *dataset.Set) error {
-	total := 0
-	for _, size := range a.Sizes {
-		total += size
-	}
-	if total != data.Len() {
-		return &protocol.DataError{
-			Field: protocol.FieldSimulationData,
-			Err:   fmt.Errorf("it has %d records but had %d when the job began", data.Len(), total),
+// Assign replaces the team with the simulated clients of an assignment, each with its share of data.
+func (t *Team) Assign(a protocol.Assignment, data *dataset.Set) error {
+	if t.shares == nil {
+		total := 0
+		for _, size := range a.Simulation.Sizes {
+			total += size
 		}
+		if total != data.Len() {
+			return &protocol.DataError{
+				Field: protocol.FieldSimulationData,
+				Err:   fmt.Errorf("it has %d records but had %d when the job began", data.Len(), total),
+			}
+		}
+		t.shares = data.Partition(a.Simulation.Sizes, t.plan.Model.Classes, a.Simulation.LabelAlpha, a.Seed)
 	}
-	shares := data.Partition(a.Sizes, t.plan.Model.Classes, a.LabelAlpha, a.Seed)
+	before := t.clients
+	t.clients = make(map[market.ID]client, len(a.Contracts))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
-	for _, member := range a.Clients {
-		c := &simulatedClient{data: shares[member.Share], seed: a.Seed, share: member.Share}
-		t.clients[member.Contract.Client] = c
+	for _, contract := range a.Contracts {
+		if c, ok := before[contract.Client].(*simulatedClient); ok && c.epsilon == contract.AgreedEpsilon {
+			t.clients[contract.Client] = c
+			continue
+		}
+		share, err := protocol.ShareOf(contract.Client)
+		if err != nil || share < 0 || share >= len(t.shares) {
+			return errors.Join(fmt.Errorf("%s is not a simulated client", contract.Client), group.Wait())
+		}
+		c := &simulatedClient{data: t.shares[share], epsilon: contract.AgreedEpsilon, seed: a.Seed, share: share}
+		t.clients[contract.Client] = c
 		group.Go(func() error {
-			mechanism, err := t.plan.Mechanism(member.Contract.Samples, member.Contract.AgreedEpsilon)
-			c.params = t.plan.Round(mechanism, member.Contract.Samples)
+			mechanism, err := t.plan.Mechanism(contract)
+			c.params = t.plan.Params(mechanism.Round, contract.Samples)
 			return err
 		})
 	}
@@ -86,14 +113,16 @@ func (t *Team) AddSimulated(a protocol.Assignment, data *dataset.Set) error {
 // Close releases the ledgers.
 func (t *Team) Close() error {
 	var errs []error
-	for _, l := range t.ledgers {
-		errs = append(errs, l.volume.Close())
+	for _, c := range t.clients {
+		if c, ok := c.(*realClient); ok {
+			errs = append(errs, c.ledger.volume.Close())
+		}
 	}
 	return errors.Join(errs...)
 }
 
-// Deliver passes on a client's update, which is valid only until it returns.
-type Deliver func(ctx context.Context, round int, client market.ID, update []float32) error
+// Deliver passes on an update, whose weights are valid only until it returns.
+type Deliver func(context.Context, protocol.Update) error
 
 // Run answers a task on all cores: across clients where there are enough, and within a client's
 // steps otherwise.
@@ -106,11 +135,10 @@ func (t *Team) Run(ctx context.Context, task protocol.Task, weights []float32, d
 		}
 		asked[id] = true
 	}
-	if t.lanes == nil {
-		cores := runtime.GOMAXPROCS(0)
+	if cores := runtime.GOMAXPROCS(0); len(t.lanes) != min(cores, len(t.clients)) {
 		t.lanes = make([]lane, min(cores, len(t.clients)))
 		for i := range t.lanes {
-			t.lanes[i] = lane{trainer: dpsgd.NewTrainer(t.model, cores/len(t.lanes)), update: make([]float32, t.model.Size())}
+			t.lanes[i] = lane{trainer: dpsgd.NewTrainer(t.model, cores/len(t.lanes)), weights: make([]float32, t.model.Size())}
 		}
 	}
 	var taken atomic.Int64
@@ -118,13 +146,13 @@ func (t *Team) Run(ctx context.Context, task protocol.Task, weights []float32, d
 	for _, lane := range t.lanes {
 		group.Go(func() error {
 			for i := taken.Add(1); i <= int64(len(task.Clients)); i = taken.Add(1) {
-				id := task.Clients[i-1]
-				err := t.clients[id].answer(ctx, lane.trainer, task.Round, weights, lane.update)
+				update := protocol.Update{Round: task.Round, Client: task.Clients[i-1], Weights: lane.weights}
+				err := t.clients[update.Client].answer(ctx, lane.trainer, weights, &update)
 				if err == nil {
-					err = deliver(ctx, task.Round, id, lane.update)
+					err = deliver(ctx, update)
 				}
 				if err != nil {
-					return fmt.Errorf("client %s, round %d: %w", id, task.Round, err)
+					return fmt.Errorf("client %s, round %d: %w", update.Client, task.Round, err)
 				}
 			}
 			return nil

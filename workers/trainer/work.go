@@ -3,6 +3,7 @@ package trainer
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"time"
@@ -10,7 +11,6 @@ import (
 	"github.com/go-logr/logr"
 
 	"github.com/fedauction/fedauction/internal/learn/dataset"
-	"github.com/fedauction/fedauction/internal/market"
 	"github.com/fedauction/fedauction/workers/protocol"
 )
 
@@ -22,6 +22,9 @@ type Options struct {
 	Pod int
 	// Dial replaces the network's own dialling.
 	Dial protocol.DialFunc
+	// NoiseKeys replaces a real client's secret keys, and so voids its privacy. It lets a test
+	// compare runs byte for byte; no flag or field sets it.
+	NoiseKeys func(round int) [32]byte
 }
 
 // Work answers the aggregator's tasks until ctx ends. It does not stop after the last round: the
@@ -36,7 +39,7 @@ func Work(ctx context.Context, config protocol.Config, options Options) error {
 		return err
 	}
 	defer aggregator.Close()
-	w := worker{config: config.Worker, options: options, aggregator: aggregator}
+	w := &worker{config: config.Worker, options: options, aggregator: aggregator}
 	if err := w.run(ctx); ctx.Err() == nil {
 		return err
 	}
@@ -47,68 +50,133 @@ type worker struct {
 	config     *protocol.WorkerConfig
 	options    Options
 	aggregator *protocol.Client
+	team       *Team
+
+	// A real client has a confirmation. Simulated ones have their data and the period that they
+	// were last assigned in.
+	confirmation protocol.Confirmation
+	data         *dataset.Set
+	period       int
 }
 
-func (w worker) run(ctx context.Context) error {
-	team, err := w.assemble(ctx)
-	if err != nil {
+func (w *worker) run(ctx context.Context) error {
+	start := w.assign
+	if w.config.Client != nil {
+		start = w.enlist
+	}
+	if err := start(ctx); err != nil {
 		return err
 	}
-	defer func() { _ = team.Close() }()
+	defer func() { _ = w.team.Close() }()
 	log := logr.FromContextOrDiscard(ctx)
-	log.Info("Ready", "clients", len(team.clients))
+	log.Info("Ready", "clients", len(w.team.clients))
 
-	weights := make([]float32, team.model.Size())
+	weights := make([]float32, w.team.model.Size())
 	for {
 		var task protocol.Task
 		err := persist(ctx, func() (err error) {
 			task, err = w.aggregator.Task(ctx, w.options.Pod, weights)
 			return err
 		})
+		switch {
+		case protocol.HasStatus(err, protocol.StatusUnconfirmed):
+			err = w.confirm(ctx)
+		case err != nil || len(task.Clients) == 0:
+		case w.config.Client == nil && task.Period != w.period:
+			err = w.assign(ctx)
+		default:
+			if err = w.accept(task); err == nil {
+				err = w.team.Run(ctx, task, weights, w.deliver)
+			}
+			if err == nil {
+				log.Info("Answered", "round", task.Round)
+			}
+		}
 		if err != nil {
 			return err
 		}
-		if len(task.Clients) == 0 {
-			continue
-		}
-		if err := team.Run(ctx, task, weights, w.deliver); err != nil {
-			return err
-		}
-		log.Info("Answered", "round", task.Round)
 	}
 }
 
-func (w worker) assemble(ctx context.Context) (*Team, error) {
-	if agreed := w.config.Client; agreed != nil {
-		team, err := NewTeam(agreed.Plan)
-		if err != nil {
-			return nil, err
-		}
-		return team, team.AddReal(ctx, agreed.Contract, w.config.Data, w.options.Dir)
+// enlist reads a real client's data. Data that does not fit is the worker's answer, not its end:
+// the job needs to hear of it to find a replacement.
+func (w *worker) enlist(ctx context.Context) (err error) {
+	agreed := w.config.Client
+	if w.team, err = NewTeam(agreed.Plan); err != nil {
+		return err
 	}
+	if w.options.NoiseKeys != nil {
+		w.team.keys = w.options.NoiseKeys
+	}
+	var confirmation protocol.Confirmation
+	for delay := time.Second; ; delay *= 2 {
+		confirmation, err = w.team.AddReal(ctx, agreed.Contract, w.config.Data, w.options.Dir)
+		// A download may fail by chance, which should not cost the contract.
+		if err == nil || w.config.Data.URL == "" || delay > 16*time.Second || !sleep(ctx, delay) {
+			break
+		}
+	}
+	cause := ""
+	if misfit, ok := errors.AsType[MisfitError](err); ok {
+		cause, err = misfit.Error(), nil
+		logr.FromContextOrDiscard(ctx).Info("The data cannot be used", "cause", cause)
+	}
+	w.confirmation = agreed.Pact.Prove(confirmation, cause)
+	return err
+}
+
+func (w *worker) confirm(ctx context.Context) error {
+	err := persist(ctx, func() error { return w.aggregator.Confirm(ctx, w.confirmation) })
+	if protocol.HasStatus(err, protocol.StatusStale) {
+		return nil
+	}
+	return err
+}
+
+// accept takes a larger ε from a task only on the operator's word.
+func (w *worker) accept(task protocol.Task) error {
+	agreed := w.config.Client
+	if agreed == nil {
+		return nil
+	}
+	c, ok := w.team.clients[agreed.Contract.Client].(*realClient)
+	if !ok || task.Epsilon <= c.ledger.charges.Epsilon {
+		return nil
+	}
+	if !agreed.Pact.Granted(task.Epsilon, task.Grant) {
+		return fmt.Errorf("%w: it asks for ε = %g, which the operator has not agreed", ErrRefused, task.Epsilon)
+	}
+	return c.ledger.raise(task.Epsilon)
+}
+
+// assign fetches the simulated clients that this pod runs.
+func (w *worker) assign(ctx context.Context) error {
 	var assignment protocol.Assignment
 	err := persist(ctx, func() (err error) {
 		assignment, err = w.aggregator.Assignment(ctx, w.options.Pod)
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	data, err := dataset.Load(ctx, w.config.Data, assignment.Plan.Schema)
-	if err != nil {
-		return nil, &protocol.DataError{Field: protocol.FieldSimulationData, Err: err}
+	if w.team == nil {
+		if w.data, err = dataset.Load(ctx, w.config.Data, assignment.Plan.Schema); err != nil {
+			return &protocol.DataError{Field: protocol.FieldSimulationData, Err: err}
+		}
+		if w.team, err = NewTeam(assignment.Plan); err != nil {
+			return err
+		}
 	}
-	team, err := NewTeam(assignment.Plan)
-	if err != nil {
-		return nil, err
-	}
-	return team, team.AddSimulated(assignment, data)
+	w.period = assignment.Period
+	return w.team.Assign(assignment, w.data)
 }
 
-func (w worker) deliver(ctx context.Context, round int, client market.ID, update []float32) error {
-	err := persist(ctx, func() error { return w.aggregator.SendUpdate(ctx, round, client, update) })
-	if protocol.HasStatus(err, protocol.StatusStale) {
-		return nil // An earlier attempt arrived.
+func (w *worker) deliver(ctx context.Context, update protocol.Update) error {
+	err := persist(ctx, func() error { return w.aggregator.SendUpdate(ctx, update) })
+	if protocol.HasStatus(err, protocol.StatusStale) || protocol.HasStatus(err, protocol.StatusMalformed) {
+		// Its round is over or goes on without it, or an earlier attempt arrived.
+		logr.FromContextOrDiscard(ctx).Info("The update was not taken", "round", update.Round, "reason", err.Error())
+		return nil
 	}
 	return err
 }
@@ -126,10 +194,18 @@ func persist(ctx context.Context, call func() error) error {
 		if delay == firstDelay {
 			logr.FromContextOrDiscard(ctx).Info("Waiting for the aggregator", "reason", err.Error())
 		}
-		select {
-		case <-time.After(delay/2 + rand.N(delay/2)):
-		case <-ctx.Done():
+		if !sleep(ctx, delay/2+rand.N(delay/2)) {
 			return ctx.Err()
 		}
+	}
+}
+
+// sleep reports whether a delay passed before ctx ended.
+func sleep(ctx context.Context, delay time.Duration) bool {
+	select {
+	case <-time.After(delay):
+		return true
+	case <-ctx.Done():
+		return false
 	}
 }

@@ -50,6 +50,21 @@ func (v *Volume) Close() error { return v.lock.Close() }
 type File struct {
 	Name    string
 	Version int
+	// Suffix tells apart the copies of a file.
+	Suffix string
+}
+
+// ErrDamaged is returned for a file that does not hold what was saved in it.
+var ErrDamaged = errors.New("is damaged")
+
+func (v *Volume) path(f File) string { return filepath.Join(v.dir, f.Name+f.Suffix) }
+
+// Remove deletes a file if it is there.
+func (v *Volume) Remove(f File) error {
+	if err := os.Remove(v.path(f)); !errors.Is(err, fs.ErrNotExist) {
+		return errors.Join(err, syncDir(v.dir))
+	}
+	return nil
 }
 
 func (f File) magic() string { return fmt.Sprintf("fedauction %s %d\n", f.Name, f.Version) }
@@ -60,7 +75,7 @@ func (v *Volume) Save(f File, header any, weights []float32) error {
 	if err != nil {
 		return err
 	}
-	return Replace(filepath.Join(v.dir, f.Name), func(w io.Writer) error {
+	return Replace(v.path(f), func(w io.Writer) error {
 		sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
 		for _, part := range [][]byte{[]byte(f.magic()), start, protocol.Bytes(weights)} {
 			if _, err := io.MultiWriter(w, sum).Write(part); err != nil {
@@ -73,7 +88,7 @@ func (v *Volume) Save(f File, header any, weights []float32) error {
 
 // Load fills header and weights from a file, and reports whether there was one.
 func (v *Volume) Load(f File, header any, weights []float32) (bool, error) {
-	file, err := os.Open(filepath.Join(v.dir, f.Name))
+	file, err := os.Open(v.path(f))
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	} else if err != nil {
@@ -81,7 +96,7 @@ func (v *Volume) Load(f File, header any, weights []float32) (bool, error) {
 	}
 	defer func() { _ = file.Close() }()
 	if err := f.decode(bufio.NewReader(file), header, weights); err != nil {
-		return false, fmt.Errorf("%s: %w", file.Name(), err)
+		return false, fmt.Errorf("%s %w", file.Name(), err)
 	}
 	return true, nil
 }
@@ -92,19 +107,19 @@ func (f File) decode(r *bufio.Reader, header any, weights []float32) error {
 		if version, ok := bytes.CutPrefix(line, []byte("fedauction "+f.Name+" ")); ok {
 			return fmt.Errorf("has format version %.10q; this release reads %d", bytes.TrimSpace(version), f.Version)
 		}
-		return fmt.Errorf("is not a fedauction %s", f.Name)
+		return fmt.Errorf("%w: it is not a fedauction %s", ErrDamaged, f.Name)
 	}
 	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
 	_, _ = sum.Write(line)
 	if err := protocol.ReadFrame(io.TeeReader(r, sum), header, weights); err != nil {
-		return fmt.Errorf("is damaged: %w", err)
+		return fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
 	rest, err := io.ReadAll(io.LimitReader(r, 5))
 	if err != nil {
 		return err
 	}
 	if !bytes.Equal(rest, binary.LittleEndian.AppendUint32(nil, sum.Sum32())) {
-		return errors.New("is damaged: its checksum does not match")
+		return fmt.Errorf("%w: its checksum does not match", ErrDamaged)
 	}
 	return nil
 }

@@ -78,6 +78,13 @@ spec:
                 maxLength: 57
                 minLength: 1
                 type: string
+              number:
+                default: 1
+                description: Number is the auction's place in the job's chain, from
+                  1.
+                format: int32
+                minimum: 1
+                type: integer
             required:
             - jobName
             type: object
@@ -161,6 +168,10 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              fromRound:
+                description: FromRound is the first round under the auction's contracts.
+                format: int32
+                type: integer
               observedGeneration:
                 description: ObservedGeneration is the generation that this status
                   describes.
@@ -172,7 +183,7 @@ spec:
                 format: int32
                 type: integer
               price:
-                description: Price is the pay per unit of score.
+                description: Price is a Threshold auction's pay per unit of score.
                 type: number
               refused:
                 description: Refused counts the bids that were turned away. Each says

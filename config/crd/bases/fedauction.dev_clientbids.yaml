@@ -307,7 +307,7 @@ spec:
                 properties:
                   size:
                     description: Size is 1Gi unless given. The volume holds up to
-                      three copies of the model.
+                      four copies of the model.
                     maxLength: 32
                     pattern: ^[0-9]{1,18}(\.[0-9]{1,9})?([KMGTP]i|[mkMGTP])?$
                     x-kubernetes-int-or-string: true
@@ -322,6 +322,12 @@ spec:
                 description: Terms are the bid in the clear. 'fedauction seal' replaces
                   them with sealed.
                 properties:
+                  attributes:
+                    additionalProperties:
+                      type: number
+                    description: Attributes give the other values that the job scores.
+                    maxProperties: 16
+                    type: object
                   cost:
                     description: Cost is the least that the client accepts.
                     maximum: 1000000000
@@ -333,7 +339,7 @@ spec:
                         1e6 + 0.5)) / 1e6 == double(self)
                   epsilon:
                     description: Epsilon bounds everything that the data releases
-                      in the job.
+                      in the job. Only a vertical bid has none.
                     maximum: 1000
                     minimum: 0.01
                     type: number
@@ -374,8 +380,6 @@ spec:
                     type: integer
                 required:
                 - cost
-                - epsilon
-                - samples
                 type: object
               unsealed:
                 description: Unsealed lets a bid in the job's own namespace store
@@ -472,7 +476,7 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               contract:
-                description: Contract is what the bid won.
+                description: Contract is what the bid last won.
                 properties:
                   agreedEpsilon:
                     description: AgreedEpsilon is the ε after negotiation.
@@ -505,15 +509,17 @@ spec:
                     description: Delta is the δ that goes with it.
                     type: number
                   epsilonSpent:
-                    description: EpsilonSpent is the privacy loss of those updates,
-                      rounded up.
+                    description: |-
+                      EpsilonSpent is the privacy loss of the noisy row count and of every update that the worker
+                      released, paid or not, rounded up.
                     type: number
                   noiseMultiplier:
                     description: NoiseMultiplier is the deviation of each step's noise,
                       in clip norms.
                     type: number
                   paid:
-                    description: Paid is what those updates have earned.
+                    description: Paid is what those updates have earned, with any
+                      settlement for an early end.
                     type: number
                   roundsDelivered:
                     description: RoundsDelivered counts the client's accepted updates.

@@ -71,8 +71,8 @@ spec:
           metadata:
             type: object
           spec:
-            description: JobSpec is what bidders consent to, so only pod and storage.retentionPolicy
-              can change.
+            description: JobSpec is what bidders consent to, so only suspend, pod
+              and storage.retentionPolicy can change.
             properties:
               auction:
                 default: {}
@@ -133,7 +133,7 @@ spec:
                     type: string
                     x-kubernetes-validations:
                     - message: must be a positive duration in h, m and s, such as
-                        90m or 72h
+                        90s, 10m or 72h
                       rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){1,4}$')
                         && duration(self) > duration('0s')
                   closesAt:
@@ -141,6 +141,21 @@ spec:
                     format: date-time
                     maxLength: 40
                     type: string
+                  costWeight:
+                    description: |-
+                      CostWeight is how much cost counts in FirstScore and SecondScore, which rank by
+                      score − costWeight × cost / maxPayment. It is 1 unless given.
+                    exclusiveMinimum: true
+                    maximum: 100
+                    minimum: 0
+                    type: number
+                  everyRounds:
+                    description: |-
+                      EveryRounds holds a new auction after each so many rounds, in which late bids join. It clears
+                      on the full pool and sets the rates from then on.
+                    format: int32
+                    minimum: 1
+                    type: integer
                   expectedBids:
                     description: ExpectedBids closes the auction as soon as this many
                       bids are in.
@@ -148,6 +163,10 @@ spec:
                     maximum: 10000
                     minimum: 1
                     type: integer
+                  keepWinners:
+                    description: KeepWinners lets earlier contracts stand, so that
+                      each new auction clears on what they leave.
+                    type: boolean
                   maxBidsPerNamespace:
                     description: MaxBidsPerNamespace is how many bids another namespace
                       may enter. It is 1 unless given.
@@ -165,11 +184,23 @@ spec:
                     - message: must have at most six decimals
                       rule: self < 0.0 || self > 1e9 || double(int(double(self) *
                         1e6 + 0.5)) / 1e6 == double(self)
+                  maxWinners:
+                    description: MaxWinners is the most winners of one FirstScore
+                      or SecondScore auction. It is 1 unless given.
+                    format: int32
+                    maximum: 10000
+                    minimum: 1
+                    type: integer
                   mechanism:
                     default: Threshold
-                    description: Mechanism picks the winners and their pay.
+                    description: |-
+                      Mechanism picks the winners and their pay. Threshold buys as much score as the budget allows,
+                      at one price. FirstScore pays the best-ranked bids what they ask, and SecondScore pays them
+                      the most that they could have asked and still won.
                     enum:
                     - Threshold
+                    - FirstScore
+                    - SecondScore
                     type: string
                   minBids:
                     description: MinBids is the fewest bids that the auction closes
@@ -184,8 +215,8 @@ spec:
                     properties:
                       attributes:
                         description: |-
-                          Attributes give weights and bounds. The default weights are samples 1 and epsilon 0.3, or 0.4
-                          and 0.6 for FLRNDP. Once any entry gives a weight, only the listed attributes count.
+                          Attributes give weights and bounds. Product weighs samples 1 and epsilon 0.3, and FLRNDP 0.4
+                          and 0.6, until an entry gives a weight: then only the listed attributes count.
                         items:
                           description: Attribute is one of the values that a bid is
                             scored on.
@@ -193,24 +224,22 @@ spec:
                             max:
                               description: Max is the largest value that a bid may
                                 have.
-                              exclusiveMinimum: true
-                              minimum: 0
                               type: number
                             min:
                               description: Min is the smallest value that a bid may
                                 have.
-                              minimum: 0
                               type: number
                             name:
-                              description: Name is the value to score.
-                              enum:
-                              - samples
-                              - epsilon
+                              description: Name is samples, epsilon, or a key of the
+                                bids' attributes.
+                              maxLength: 63
+                              pattern: ^[A-Za-z][A-Za-z0-9_-]*$
                               type: string
                             weight:
-                              description: Weight is the attribute's exponent. With
-                                0 only its bounds apply.
-                              maximum: 10
+                              description: |-
+                                Weight is 1 unless given, except where the form has another default. With 0 only the bounds
+                                apply.
+                              maximum: 100
                               minimum: 0
                               type: number
                           required:
@@ -228,13 +257,35 @@ spec:
                       form:
                         default: Product
                         description: |-
-                          Form is Product, the product of value^weight, or FLRNDP, which is
-                          exp(ε − max ε)^weight × ln(max samples / samples)^weight.
+                          Form is Product, the product of value^weight; FLRNDP, which is
+                          exp(ε − max ε)^weight × ln(max samples / samples)^weight; Linear, the sum of
+                          weight × (value − min) / (max − min); or Minimum, the smallest of those terms.
                         enum:
                         - Product
                         - FLRNDP
+                        - Linear
+                        - Minimum
+                        type: string
+                      weightsSecretName:
+                        description: |-
+                          WeightsSecretName is a Secret in this namespace with each attribute's weight under its name.
+                          It is read once, when the auction opens, and bidders never see the weights.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                         type: string
                     type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .attributes
+                      message: Linear and Minimum need attributes, each with min and
+                        max
+                      rule: '!(self.form in [''Linear'', ''Minimum'']) || (has(self.attributes)
+                        && self.attributes.size() > 0 && self.attributes.all(a, has(a.min)
+                        && has(a.max)))'
+                    - fieldPath: .weightsSecretName
+                      message: is only for the Linear form, whose attributes then
+                        give no weights
+                      rule: '!has(self.weightsSecretName) || (self.form == ''Linear''
+                        && has(self.attributes) && self.attributes.all(a, !has(a.weight)))'
                 type: object
                 x-kubernetes-validations:
                 - message: give biddingWindow or closesAt, not both
@@ -246,6 +297,22 @@ spec:
                 - fieldPath: .maxBidsPerNamespace
                   message: needs bidderNamespaces
                   rule: '!has(self.maxBidsPerNamespace) || has(self.bidderNamespaces)'
+                - message: only FirstScore and SecondScore take maxWinners and costWeight
+                  rule: self.mechanism != 'Threshold' || !(has(self.maxWinners) ||
+                    has(self.costWeight))
+                - fieldPath: .score.form
+                  message: must be Product or FLRNDP for Threshold, and Linear or
+                    Minimum for FirstScore and SecondScore
+                  rule: (self.mechanism == 'Threshold') == (self.score.form in ['Product',
+                    'FLRNDP'])
+                - fieldPath: .maxPayment
+                  message: is required, since FirstScore and SecondScore scale costs
+                    by it
+                  reason: FieldValueRequired
+                  rule: self.mechanism == 'Threshold' || has(self.maxPayment)
+                - fieldPath: .keepWinners
+                  message: needs everyRounds
+                  rule: '!has(self.keepWinners) || !self.keepWinners || has(self.everyRounds)'
                 - fieldPath: .maxPayment
                   message: must be greater than 0
                   rule: '!has(self.maxPayment) || self.maxPayment > 0.0'
@@ -424,8 +491,8 @@ spec:
                     type: number
                   valuePerScore:
                     description: |-
-                      ValuePerScore is what a unit of score is worth to the buyer. It is the auction's price
-                      unless given.
+                      ValuePerScore is what a unit of score is worth to the buyer. Threshold takes its price
+                      unless given; the other mechanisms need it.
                     exclusiveMinimum: true
                     maximum: 1000000000
                     minimum: 0
@@ -610,6 +677,27 @@ spec:
                 description: Simulation fills the market with synthetic clients. Such
                   a job takes no other bids.
                 properties:
+                  attributes:
+                    additionalProperties:
+                      description: Range is an interval to draw from uniformly.
+                      properties:
+                        max:
+                          maximum: 1000000000
+                          type: number
+                        min:
+                          minimum: 0
+                          type: number
+                      required:
+                      - max
+                      - min
+                      type: object
+                      x-kubernetes-validations:
+                      - message: min must not be above max
+                        rule: self.min <= self.max
+                    description: Attributes give the range of each named attribute
+                      that the score uses.
+                    maxProperties: 16
+                    type: object
                   clients:
                     default: 100
                     description: Clients is the number of bidders.
@@ -625,7 +713,7 @@ spec:
                       is θ × (samples + ε).
                     properties:
                       max:
-                        maximum: 1000
+                        maximum: 1000000000
                         type: number
                       min:
                         minimum: 0
@@ -635,6 +723,9 @@ spec:
                     - min
                     type: object
                     x-kubernetes-validations:
+                    - fieldPath: .max
+                      message: must be at most 1000
+                      rule: self.max <= 1000.0
                     - message: min must not be above max
                       rule: self.min <= self.max
                   data:
@@ -711,7 +802,7 @@ spec:
                       its ε.
                     properties:
                       max:
-                        maximum: 1000
+                        maximum: 1000000000
                         type: number
                       min:
                         minimum: 0
@@ -724,6 +815,9 @@ spec:
                     - fieldPath: .min
                       message: must be at least 0.01
                       rule: self.min >= 0.01
+                    - fieldPath: .max
+                      message: must be at most 1000
+                      rule: self.max <= 1000.0
                     - message: min must not be above max
                       rule: self.min <= self.max
                   labelAlpha:
@@ -755,6 +849,15 @@ spec:
                     maximum: 10
                     minimum: 0
                     type: number
+                  strategy:
+                    default: Truthful
+                    description: |-
+                      Strategy is how clients bid: Truthful, their cost, or Equilibrium, the bid of SecMDGM's
+                      equilibrium, which needs FirstScore with one winner and public weights.
+                    enum:
+                    - Truthful
+                    - Equilibrium
+                    type: string
                 required:
                 - data
                 type: object
@@ -772,7 +875,7 @@ spec:
                     type: string
                   size:
                     description: Size is 1Gi unless given. The volume holds up to
-                      three copies of the model.
+                      four copies of the model.
                     maxLength: 32
                     pattern: ^[0-9]{1,18}(\.[0-9]{1,9})?([KMGTP]i|[mkMGTP])?$
                     x-kubernetes-int-or-string: true
@@ -792,6 +895,11 @@ spec:
                   message: is immutable
                   rule: has(self.storageClassName) == has(oldSelf.storageClassName)
                     && (!has(self.storageClassName) || self.storageClassName == oldSelf.storageClassName)
+              suspend:
+                description: |-
+                  Suspend frees the job's pods and holds its auction open. Unset, the job carries on from its
+                  last round.
+                type: boolean
               training:
                 default: {}
                 description: Training sets the rounds and each client's steps.
@@ -819,6 +927,36 @@ spec:
                     maximum: 10000
                     minimum: 1
                     type: integer
+                  quorum:
+                    description: |-
+                      Quorum is the share of clients that a round needs at its deadline. It is 0.5 unless given, or
+                      1 for a simulation, whose result should not depend on timing.
+                    exclusiveMinimum: true
+                    maximum: 1
+                    minimum: 0
+                    type: number
+                  quorumTimeout:
+                    default: 1h
+                    description: QuorumTimeout is how much longer a round waits for
+                      its quorum before the job fails.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a positive duration in h, m and s, such as
+                        90s, 10m or 72h
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){1,4}$')
+                        && duration(self) > duration('0s')
+                  roundTimeout:
+                    default: 10m
+                    description: RoundTimeout is how long a round on a cluster waits
+                      for its last client.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a positive duration in h, m and s, such as
+                        90s, 10m or 72h
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(h|m|s|ms)){1,4}$')
+                        && duration(self) > duration('0s')
                   rounds:
                     default: 20
                     description: Rounds is how many times the clients' models are
@@ -891,6 +1029,25 @@ spec:
                 self.auction.score.form == 'FLRNDP') || (has(self.auction.score.attributes)
                 && self.auction.score.attributes.exists(a, a.name == 'samples' &&
                 has(a.max)))
+            - fieldPath: .auction.score.attributes
+              message: each needs a max when the job admits other namespaces, or one
+                typo wins everything
+              rule: '!has(self.auction.bidderNamespaces) || !has(self.auction.score.attributes)
+                || self.auction.score.attributes.all(a, a.name == ''epsilon'' || has(a.max))'
+            - fieldPath: .negotiation.valuePerScore
+              message: is required with FirstScore and SecondScore
+              reason: FieldValueRequired
+              rule: '!has(self.negotiation) || self.auction.mechanism == ''Threshold''
+                || has(self.negotiation.valuePerScore)'
+            - fieldPath: .auction.everyRounds
+              message: must be below training.rounds, and give at most 100 auctions
+              rule: '!has(self.auction.everyRounds) || (self.auction.everyRounds <
+                self.training.rounds && self.training.rounds <= 100 * self.auction.everyRounds)'
+            - fieldPath: .auction.everyRounds
+              message: 'gives too many auctions: simulated clients × auctions must
+                not pass 100,000'
+              rule: '!has(self.auction.everyRounds) || !has(self.simulation) || self.simulation.clients
+                * self.training.rounds <= 100000 * self.auction.everyRounds'
           status:
             default:
               observedGeneration: -1
@@ -998,6 +1155,32 @@ spec:
                 description: State says in one word what the resource is doing. The
                   Ready condition's message says more.
                 type: string
+              troubled:
+                description: Troubled names up to 20 clients that are not delivering,
+                  with the cause.
+                items:
+                  description: TroubledClient is a winner that is not delivering.
+                    Its own bid has the details.
+                  properties:
+                    cause:
+                      description: |-
+                        Cause is Slow, Unschedulable, VolumeMissing, ImagePull, OutOfMemory, BadData, Crashing,
+                        Starting, NoPod, MalformedUpdate, Dropped or Withdrawn.
+                      type: string
+                    client:
+                      description: Client is the bid's name.
+                      type: string
+                    namespace:
+                      description: Namespace is the bid's namespace.
+                      type: string
+                  required:
+                  - cause
+                  - client
+                  - namespace
+                  type: object
+                maxItems: 20
+                type: array
+                x-kubernetes-list-type: atomic
               winners:
                 description: Winners is the number of clients under contract.
                 format: int32

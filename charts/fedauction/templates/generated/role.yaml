@@ -65,9 +65,9 @@ rules:
   - fedauction.dev
   resources:
   - auctionrounds
-  - clientbids
   verbs:
   - create
+  - delete
   - get
   - list
   - watch
@@ -81,6 +81,15 @@ rules:
   - federatedjobs/status
   verbs:
   - update
+- apiGroups:
+  - fedauction.dev
+  resources:
+  - clientbids
+  verbs:
+  - create
+  - get
+  - list
+  - watch
 - apiGroups:
   - fedauction.dev
   resources:
@@ -112,6 +121,7 @@ rules:
   - delete
   - get
   - list
+  - update
   - watch
 - apiGroups:
   - coordination.k8s.io

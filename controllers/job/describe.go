@@ -1,0 +1,127 @@
+package job
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/fedauction/fedauction/api/v1alpha1"
+	"github.com/fedauction/fedauction/controllers/child"
+	"github.com/fedauction/fedauction/controllers/pods"
+	"github.com/fedauction/fedauction/controllers/status"
+	"github.com/fedauction/fedauction/internal/market"
+	"github.com/fedauction/fedauction/workers/protocol"
+)
+
+// describe fills in a job's figures and returns the verdict on it.
+func describe(seen observation, shown *v1alpha1.JobStatus) status.Verdict {
+	records, roster := seen.records, seen.roster
+	progress := records.Progress(seen.view.Progress)
+	*shown = v1alpha1.JobStatus{Summary: shown.Summary}
+	if records.Tender != nil {
+		shown.ClaimName = child.AggregatorName(seen.job)
+	}
+	if roster != nil {
+		shown.Winners, shown.Troubled = new(int32(len(roster.Serving()))), troubled(seen, progress)
+		showProgress(shown, roster, progress)
+	}
+
+	trouble := cmp.Or(seen.aggregator, seen.simulators)
+	switch end := records.End; {
+	case end != nil && (end.Reason != "" || roster == nil):
+		return status.Stalled(v1alpha1.JobFailed, cmp.Or(end.Reason, "RecordsLost"), "%s", end.Message)
+	case end != nil:
+		return status.Done(v1alpha1.JobSucceeded, "Succeeded", "trained to an accuracy of %.1f%% and paid %s of %s",
+			100*progress.Latest.Accuracy, roster.Paid(progress.Accounts), roster.Budget)
+	case seen.stopping:
+		return status.Working(v1alpha1.JobTraining, "Suspending", "waiting for the aggregator to pause")
+	case seen.job.Spec.Suspend:
+		return status.Working(v1alpha1.JobSuspended, "Suspended", "the pods are freed; unset spec.suspend to carry on")
+	case trouble.Cause == pods.BadData:
+		return status.Stalled(v1alpha1.StateBlocked, pods.BadData, "%s", trouble.Message)
+	case records.Tender == nil:
+		return status.Working(v1alpha1.JobStarting, "WaitingForAggregator", "%s",
+			cmp.Or(trouble.Message, seen.view.Problem, "the aggregator is reading the evaluation data"))
+	case roster == nil:
+		return status.Working(v1alpha1.JobBidding, "WaitingForBids", "%s", cmp.Or(seen.view.Bidding, "the auction is opening"))
+	case records.Open() > 0:
+		return status.Working(v1alpha1.JobTraining, "Auctioning", "AuctionRound %s is clearing", child.RoundName(seen.job.Name, records.Open()))
+	case trouble.Message != "" || seen.view.Problem != "" || seen.view.Progress == nil:
+		return status.Working(v1alpha1.JobTraining, "WaitingForPods", "%s",
+			cmp.Or(trouble.Message, seen.view.Problem, "the aggregator is being given the contracts"))
+	}
+	return describeRound(roster, progress, shown.Troubled)
+}
+
+func describeRound(roster *protocol.Roster, progress *protocol.Progress, troubled []v1alpha1.TroubledClient) status.Verdict {
+	var names []string
+	for _, id := range progress.Awaited[:min(len(progress.Awaited), 5)] {
+		name := id.String()
+		if i := slices.IndexFunc(troubled, func(t v1alpha1.TroubledClient) bool { return t.Client == id.Name && t.Namespace == id.Namespace }); i >= 0 {
+			name += " (" + troubled[i].Cause + ")"
+		}
+		names = append(names, name)
+	}
+	if more := progress.Outstanding - len(names); more > 0 {
+		names = append(names, fmt.Sprintf("%d more", more))
+	}
+	round, awaited := fmt.Sprintf("round %d of %d", progress.Latest.Round+1, roster.Plan.Rounds), strings.Join(names, ", ")
+	switch {
+	case names == nil:
+		return status.Working(v1alpha1.JobTraining, "Auctioning", "%s is waiting for an auction", round)
+	case progress.Overdue:
+		return status.Working(v1alpha1.JobTraining, "BelowQuorum", "%s is past its deadline and below its quorum; it is waiting for %s", round, awaited)
+	case !progress.Open:
+		return status.Working(v1alpha1.JobTraining, "Confirming", "%s is waiting for the data to be confirmed by %s", round, awaited)
+	}
+	return status.Working(v1alpha1.JobTraining, "Training", "%s is waiting for %s", round, awaited)
+}
+
+func showProgress(shown *v1alpha1.JobStatus, roster *protocol.Roster, progress *protocol.Progress) {
+	if progress == nil {
+		return
+	}
+	latest := progress.Latest
+	shown.Round, shown.Paid = new(int32(latest.Round)), new(roster.Paid(progress.Accounts).Float())
+	if latest.Round > 0 {
+		shown.Metrics = &v1alpha1.Metrics{
+			Accuracy: status.Figure(latest.Accuracy), Loss: status.Figure(latest.Loss),
+			F1: status.Figure(latest.F1), AUC: status.Figure(progress.AUC),
+		}
+	}
+}
+
+// troubled names the clients that are not delivering. It gives only the kind of cause, since the
+// details belong to the client's namespace.
+func troubled(seen observation, progress *protocol.Progress) []v1alpha1.TroubledClient {
+	var clients []v1alpha1.TroubledClient
+	add := func(id market.ID, cause string) {
+		if len(clients) < v1alpha1.MaxTroubled {
+			clients = append(clients, v1alpha1.TroubledClient{Client: id.Name, Namespace: id.Namespace, Cause: cause})
+		}
+	}
+	for _, contract := range seen.roster.Serving() {
+		id := contract.Client
+		account, cause := seen.roster.Account(progress, id), cmp.Or(seen.workers[id], seen.simulators).Cause
+		switch {
+		case account.Absent, progress != nil && progress.Overdue && slices.Contains(progress.Awaited, id):
+			add(id, cmp.Or(cause, "Slow"))
+		case account.Refused:
+			add(id, "MalformedUpdate")
+		case cause != "" && cause != pods.Starting && cause != pods.NoPod && !seen.roster.Plan.Simulated:
+			add(id, cause)
+		}
+	}
+	for _, period := range seen.roster.Periods {
+		for _, dropped := range period.Dropped {
+			add(dropped.Client, "Dropped")
+		}
+	}
+	for _, id := range seen.roster.Withdrawn {
+		if len(clients) < v1alpha1.MaxTroubled && seen.roster.Dropped(id) == "" {
+			add(id, "Withdrawn")
+		}
+	}
+	return clients
+}

@@ -1,0 +1,89 @@
+package job
+
+import (
+	"context"
+
+	"github.com/fedauction/fedauction/api/v1alpha1"
+	"github.com/fedauction/fedauction/controllers/board"
+	"github.com/fedauction/fedauction/controllers/child"
+	"github.com/fedauction/fedauction/controllers/pods"
+	"github.com/fedauction/fedauction/controllers/record"
+	"github.com/fedauction/fedauction/internal/market"
+	"github.com/fedauction/fedauction/workers/protocol"
+)
+
+// observation is all that is known of a job.
+type observation struct {
+	job     *v1alpha1.FederatedJob
+	records record.Set
+	view    board.View
+	// key is set when the auction is ready to open.
+	key *market.PublicKey
+	// roster is set once an auction has cleared.
+	roster *protocol.Roster
+
+	aggregator, simulators pods.Health
+	// workers holds the real clients that the job is waiting for or going without.
+	workers map[market.ID]pods.Health
+	// stopping is set while a suspended job waits for its aggregator to pause.
+	stopping bool
+}
+
+func (r *Reconciler) observe(ctx context.Context, job *v1alpha1.FederatedJob) (seen observation, err error) {
+	seen.job, seen.view = job, r.Board.View(job.UID)
+	if seen.records, err = r.Records.Load(ctx, job); err != nil {
+		return seen, err
+	}
+	if seen.roster, err = seen.records.Roster(ctx, r.Client); err != nil || seen.records.End != nil {
+		return seen, err
+	}
+	if seen.records.Tender == nil && seen.view.Survey != nil {
+		key, err := r.Keys.Newest(ctx)
+		if err != nil {
+			return seen, err
+		}
+		seen.key = key.Public()
+	}
+	if seen.aggregator, err = r.Pods.Health(ctx, aggregatorName(job)); err != nil || seen.roster == nil {
+		return seen, err
+	}
+	seen.roster.Pause = job.Spec.Suspend
+	if seen.roster.Plan.Simulated {
+		seen.simulators, err = r.Pods.Health(ctx, simulatorName(job))
+		return seen, err
+	}
+	return seen, r.observeWorkers(ctx, &seen)
+}
+
+func (r *Reconciler) observeWorkers(ctx context.Context, seen *observation) (err error) {
+	progress, entries := seen.view.Progress, seen.records.Standing().Entries
+	if progress == nil {
+		return nil
+	}
+	seen.workers = map[market.ID]pods.Health{}
+	look := func(id market.ID) {
+		if _, known := seen.workers[id]; !known && err == nil {
+			seen.workers[id], err = r.Pods.Health(ctx, child.WorkerName(seen.job, id, entries[id].UID))
+		}
+	}
+	for _, id := range progress.Awaited {
+		look(id)
+	}
+	for _, contract := range seen.roster.Serving() {
+		if account := seen.roster.Account(progress, contract.Client); account.Absent || account.Confirmation == nil {
+			look(contract.Client)
+		}
+	}
+	return err
+}
+
+// Confirmed checks a confirmation against the pact with the client's worker.
+func (o observation) Confirmed(client market.ID, confirmation protocol.Confirmation) (string, bool) {
+	cause, err := o.records.Pact(client).Verify(confirmation)
+	return cause, err == nil
+}
+
+// Down goes by what the kubelet says of the client's worker.
+func (o observation) Down(client market.ID) (string, bool) {
+	return o.workers[client].Message, o.workers[client].Message != ""
+}

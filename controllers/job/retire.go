@@ -1,0 +1,110 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/fedauction/fedauction/api/v1alpha1"
+	"github.com/fedauction/fedauction/controllers/child"
+	"github.com/fedauction/fedauction/controllers/record"
+	"github.com/fedauction/fedauction/workers/protocol"
+)
+
+// retire settles the deleted jobs of a name, and removes what they left in any namespace. The
+// current job is nil if there is none. It returns how soon to look again.
+func (r *Reconciler) retire(ctx context.Context, name types.NamespacedName, current *v1alpha1.FederatedJob) (again time.Duration, err error) {
+	var secrets corev1.SecretList
+	var configMaps corev1.ConfigMapList
+	for _, list := range []client.ObjectList{&secrets, &configMaps} {
+		if err := r.Client.List(ctx, list, child.OfJob(name), client.UnsafeDisableDeepCopy); err != nil {
+			return 0, err
+		}
+	}
+	// Only the operator's own Secrets can name a job to settle. Anyone can label a ConfigMap.
+	deleted := map[types.UID][]corev1.Secret{}
+	for _, secret := range secrets.Items {
+		if uid := jobUID(&secret); current == nil || uid != current.UID {
+			deleted[uid] = append(deleted[uid], secret)
+		}
+	}
+	invitations := slices.DeleteFunc(configMaps.Items, func(object corev1.ConfigMap) bool {
+		return object.Labels[v1alpha1.LabelComponent] != child.Invitation || current != nil && jobUID(&object) == current.UID
+	})
+	if len(deleted) == 0 && len(invitations) == 0 {
+		return 0, nil
+	}
+	// The cache may be behind, and a live job must never be taken for a deleted one.
+	if current, err = child.LiveJob(ctx, r.Live, name); err != nil {
+		return 0, err
+	}
+	var errs []error
+	for uid, secrets := range deleted {
+		if current == nil || uid != current.UID {
+			job := &v1alpha1.FederatedJob{ObjectMeta: metav1.ObjectMeta{Namespace: name.Namespace, Name: name.Name, UID: uid}}
+			wait, err := r.settle(ctx, job, secrets)
+			again, errs = cmp.Or(wait, again), append(errs, err)
+		}
+	}
+	for i := range invitations {
+		if object := invitations[i].DeepCopy(); current == nil || jobUID(object) != current.UID {
+			// A new job of the name may have just rewritten it.
+			if err := r.Client.Delete(ctx, object, client.Preconditions{ResourceVersion: &object.ResourceVersion}); !apierrors.IsConflict(err) {
+				errs = append(errs, client.IgnoreNotFound(err))
+			}
+		}
+	}
+	return again, errors.Join(errs...)
+}
+
+// settle ends a deleted job, of which only the name and UID are left. Its aggregator outlives it
+// for this, so that the pay covers every committed round.
+func (r *Reconciler) settle(ctx context.Context, job *v1alpha1.FederatedJob, secrets []corev1.Secret) (time.Duration, error) {
+	live := r.Board.View(job.UID).Progress
+	records, err := r.Records.Load(ctx, job)
+	if err != nil {
+		return 0, err
+	}
+	if standing := records.Standing(); standing != nil && records.End == nil {
+		// Bids that went with the job have not withdrawn, and are owed like the rest.
+		roster := standing.Roster.With(protocol.Orders{Withdrawn: records.Ledger.Withdrawn, End: true})
+		if wait, err := r.order(ctx, job, records, roster, live); wait > 0 || err != nil {
+			return wait, err
+		}
+		end, err := endEarly(roster, records.Progress(live))
+		if err == nil {
+			records.End, err = record.Put(ctx, r.Records, job, 0, end)
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+	if err := r.close(ctx, job, records); err != nil {
+		return 0, err
+	}
+	return 0, r.Records.Forget(ctx, job, secrets)
+}
+
+// endEarly works out the settlement itself, whatever the aggregator made of it.
+func endEarly(roster *protocol.Roster, last *protocol.Progress) (*record.End, error) {
+	progress := *cmp.Or(last, new(protocol.Progress))
+	if progress.Outcome = cmp.Or(progress.Outcome, protocol.Ended); progress.Outcome == protocol.Ended {
+		var err error
+		if progress.Accounts, err = roster.Settle(progress.Accounts); err != nil {
+			return nil, err
+		}
+	}
+	return endOf(roster, &progress), nil
+}
+
+func jobUID(object client.Object) types.UID {
+	return types.UID(object.GetLabels()[v1alpha1.LabelJobUID])
+}

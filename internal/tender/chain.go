@@ -1,0 +1,77 @@
+package tender
+
+import (
+	"github.com/fedauction/fedauction/internal/market"
+	"github.com/fedauction/fedauction/workers/protocol"
+)
+
+// MaxAuctions bounds a job's chain: 100 auctions by schedule, and as many to replace clients.
+const MaxAuctions = 200
+
+// Call asks for an auction.
+type Call struct {
+	FromRound int `json:"fromRound"`
+	// Drops are the clients to clear without, for the rest of the job.
+	Drops []Drop `json:"drops,omitempty"`
+}
+
+// FirstCall is the call for a job's first auction.
+func FirstCall() Call { return Call{FromRound: 1} }
+
+// Drop says why a client is replaced. Its Reason is for the job's owner.
+type Drop struct {
+	market.Refusal
+	// Cause is for the client alone.
+	Cause string `json:"cause,omitempty"`
+}
+
+// Detail returns what the client is told.
+func (d Drop) Detail() string {
+	if d.Cause == "" {
+		return d.Reason
+	}
+	return d.Reason + ": " + d.Cause
+}
+
+// Witness is what the caller knows of clients without taking the aggregator's word. Each auction
+// tells the buyer a little about the bids, so its aggregator must not be able to call one at will.
+type Witness interface {
+	// Confirmed reports whether the confirmation is the client's own, with the cause of a misfit.
+	Confirmed(client market.ID, confirmation protocol.Confirmation) (cause string, ok bool)
+	// Down reports whether the client's worker is not running, and why.
+	Down(client market.ID) (cause string, down bool)
+}
+
+// Next returns the call for the auction that is due, or nil. One is due by the job's schedule, when
+// a winner proves unfit, when winners that never started leave a round without its quorum, and when
+// all have withdrawn.
+func Next(roster *protocol.Roster, progress *protocol.Progress, witness Witness) *Call {
+	if progress == nil || progress.Revision != roster.Revision() || progress.Outcome != "" || roster.Pause || roster.End ||
+		len(roster.Periods) >= MaxAuctions {
+		return nil
+	}
+	serving, call := roster.Serving(), &Call{FromRound: progress.Latest.Round + 1}
+	var silent []market.ID
+	for _, contract := range serving {
+		confirmation := roster.Account(progress, contract.Client).Confirmation
+		if confirmation == nil && !roster.Plan.Simulated {
+			silent = append(silent, contract.Client)
+		} else if reason := roster.Plan.Unfit(contract, confirmation); reason != "" {
+			if cause, ok := witness.Confirmed(contract.Client, *confirmation); ok {
+				call.Drops = append(call.Drops, Drop{market.Refusal{Client: contract.Client, Reason: reason}, cause})
+			}
+		}
+	}
+	if !progress.Open && progress.Overdue && len(serving)-len(silent) < roster.Plan.QuorumOf(len(serving)) {
+		for _, client := range silent {
+			if cause, down := witness.Down(client); down {
+				call.Drops = append(call.Drops, Drop{market.Refusal{Client: client, Reason: protocol.ReasonNoShow}, cause})
+			}
+		}
+	}
+	deserted := len(serving) == 0 && len(roster.Current().Contracts) > 0
+	if call.Drops == nil && !deserted && !roster.AuctionDue(progress.Latest.Round) {
+		return nil
+	}
+	return call
+}

@@ -1,0 +1,57 @@
+package aggregator
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/fedauction/fedauction/internal/report"
+	"github.com/fedauction/fedauction/workers/protocol"
+	"github.com/fedauction/fedauction/workers/volume"
+)
+
+// checkpointFiles are two copies of one checkpoint. Falling back to the round before would be no
+// cure for a damaged file, since workers refuse to answer a round twice.
+var checkpointFiles = [2]volume.File{{Name: "checkpoint", Version: 1}, {Name: "checkpoint", Version: 1, Suffix: ".mirror"}}
+
+// books is the checkpoint's header. Its weights are the model after the last of Rounds.
+type books struct {
+	JobUID   string             `json:"jobUID"`
+	Rounds   []report.Round     `json:"rounds"`
+	Accounts []protocol.Account `json:"accounts"`
+	Outcome  protocol.Outcome   `json:"outcome,omitempty"`
+	Failure  string             `json:"failure,omitempty"`
+}
+
+// saveCheckpoint writes the copies in order. Nobody is shown a round before both hold it, so either
+// will do after a crash, and the first is never the older.
+func (h *Home) saveCheckpoint(b *books, weights []float32) error {
+	for _, file := range checkpointFiles {
+		if err := h.state.Save(file, b, weights); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// loadCheckpoint returns the last checkpoint, or nil if there is none, and rewrites both copies from
+// it. It tells in damage of a copy that it had to replace.
+func (h *Home) loadCheckpoint(size int) (b *books, weights []float32, damage, err error) {
+	for _, file := range checkpointFiles {
+		read, readWeights := new(books), make([]float32, size)
+		found, err := h.state.Load(file, read, readWeights)
+		if damage = cmp.Or(damage, err); found && b == nil {
+			b, weights = read, readWeights
+		}
+		if err != nil && !errors.Is(err, volume.ErrDamaged) {
+			return nil, nil, nil, err
+		}
+	}
+	switch {
+	case b == nil && damage != nil:
+		return nil, nil, nil, fmt.Errorf("no copy of the checkpoint can be read, and none was changed: %w", damage)
+	case b == nil:
+		return nil, nil, nil, nil
+	}
+	return b, weights, damage, h.saveCheckpoint(b, weights)
+}
