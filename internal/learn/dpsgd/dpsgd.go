@@ -65,7 +65,7 @@ type Trainer struct {
 	clipper   *model.Clipper
 	sum       []float32
 	sampler   *noise.Sampler
-	gaussians []noise.Gaussian
+	gaussians []*noise.Gaussian
 }
 
 // NewTrainer returns a Trainer that uses at most the given number of threads.
@@ -118,11 +118,11 @@ func (t *Trainer) reset(source noise.Source, threads int) {
 	if t.clipper == nil {
 		t.clipper, t.sum, t.sampler = t.model.NewClipper(), kernel.Floats(t.model.Size()), new(noise.Sampler)
 	}
-	if len(t.gaussians) < threads {
-		t.gaussians = make([]noise.Gaussian, threads)
+	for len(t.gaussians) < threads {
+		t.gaussians = append(t.gaussians, new(noise.Gaussian))
 	}
 	t.sampler.Reset(source)
-	for i := range t.gaussians {
-		t.gaussians[i].Reset(source)
+	for _, g := range t.gaussians {
+		g.Reset(source)
 	}
 }

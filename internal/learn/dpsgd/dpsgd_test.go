@@ -135,7 +135,7 @@ func TestRowsAreReadAtTheSamplingRate(t *testing.T) {
 }
 
 func TestOnlyTheKeyChangesTheResult(t *testing.T) {
-	for _, spec := range []model.Spec{logistic(4001, 11), mlp(301, "Sigmoid", 3, 170, 9), cnn(3, 13, 10, 7, 19)} {
+	for _, spec := range []model.Spec{logistic(4001, 31), mlp(401, "Sigmoid", 3, 270, 9), cnn(3, 13, 10, 7, 19)} {
 		m, data := mustNew(t, spec), randomTable(spec, 100)
 		start := m.Init(1)
 		want := train(t, NewTrainer(m, 1), start, data, ordinary, 1)

@@ -68,6 +68,36 @@ func TestSumMatchesClippingEachRecord(t *testing.T) {
 	})
 }
 
+// A large model takes several panels at once, and its layers in blocks.
+func TestLargeModel(t *testing.T) {
+	m := mustNew(t, Spec{Architecture: MLP, Input: []int{531}, Hidden: []int{523, 517}, Activation: "Tanh", Classes: 3})
+	if m.passPanels() == 1 {
+		t.Fatal("the model is too small for this test")
+	}
+	random := rand.New(rand.NewPCG(1, 1))
+	data, weights, clipper := randomTable(random, m.spec, 53), m.Init(1), m.NewClipper()
+	got := clippedSum(clipper, weights, data, upTo(data.Len()), unclipped, 1)
+	if !slices.Equal(clippedSum(clipper, weights, data, upTo(data.Len()), unclipped, 3), got) {
+		t.Error("three threads differ from one")
+	}
+	// Compare the slope of the total loss along a random direction in each layer.
+	for _, b := range m.blocks {
+		const h = 1e-6
+		above, below := widen(weights), widen(weights)
+		var slope, want float64
+		for i := b.start; i < b.start+product(b.shape)+b.outputs(); i++ {
+			direction := random.NormFloat64()
+			above[i], below[i], slope = above[i]+h*direction, below[i]-h*direction, slope+direction*float64(got[i])
+		}
+		for i, row := range data.rows {
+			want += (referenceLoss(m.spec, above, row, data.labels[i]) - referenceLoss(m.spec, below, row, data.labels[i])) / (2 * h)
+		}
+		if !(math.Abs(slope-want) <= 1e-3) {
+			t.Errorf("module %d: slope %g, finite difference %g", b.module, slope, want)
+		}
+	}
+}
+
 func TestSumIsTheSameOnAnyNumberOfThreads(t *testing.T) {
 	eachShape(t, func(t *testing.T, m *Model, random *rand.Rand) {
 		used := m.NewClipper()
@@ -145,7 +175,7 @@ func TestOneRecordMovesTheSumByAtMostTheClipNorm(t *testing.T) {
 		clipper := m.NewClipper()
 		for trial := range 150 {
 			weights, data := hostileCase(random, m, 2+random.IntN(34))
-			with := widen(clippedSum(clipper, weights, data, upTo(data.Len()), 1, 1))
+			with := widen(clippedSum(clipper, weights, data, upTo(data.Len()), 1, 1+trial%3))
 			without := widen(clippedSum(clipper, weights, data, upTo(data.Len())[1:], 1, 1))
 			// The slack is for the rounding of the float32 sums themselves.
 			if distance := floats.Distance(with, without, 2); !(distance <= 1+1e-5) {

@@ -62,7 +62,7 @@ func (d *dense) transpose(dst kernel.Matrix, weights []float32, lo, hi int) {
 // records of a tape.
 func (d *dense) gradient(sum []float32, t tape, records, lo, hi int, add bool) {
 	// The deltas of this many units stay in the cache while the inputs pass by.
-	const band = 20 * kernel.TileRows
+	const band = 10 * kernel.TileRows
 	for ; lo < hi; lo += band {
 		deltas := kernel.Matrix{Data: t.deltas, Rows: d.panelRows.Slice(lo, min(hi, lo+band)), Cols: t.records.Slice(0, records)}
 		kernel.MatMul(kernel.Dense{Data: d.weight(sum)[lo*d.in:], Stride: d.in}, deltas, t.inputs, d.in, add)

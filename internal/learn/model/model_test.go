@@ -71,6 +71,24 @@ func TestSharesNoMemoryWithItsCaller(t *testing.T) {
 	}
 }
 
+func TestSharesCoverEachWeightOnce(t *testing.T) {
+	eachShape(t, func(t *testing.T, m *Model, _ *rand.Rand) {
+		for parts := 1; parts < 30; parts++ {
+			covered := make([]int, m.Size())
+			for part := range parts {
+				for lo, hi := range m.Share(part, parts) {
+					for i := lo; i < hi; i++ {
+						covered[i]++
+					}
+				}
+			}
+			if slices.Min(covered) != 1 || slices.Max(covered) != 1 {
+				t.Fatalf("%d parts cover the weights %d to %d times", parts, slices.Min(covered), slices.Max(covered))
+			}
+		}
+	})
+}
+
 func TestNewRefuses(t *testing.T) {
 	image, row := []int{1, 28, 28}, []int{30}
 	for want, spec := range map[string]Spec{

@@ -9,10 +9,10 @@ type pass []*panel
 // passPanels returns the most panels in a pass. One is best while the weights
 // are quick to read again.
 func (m *Model) passPanels() int {
-	if len(m.convs) > 0 || m.size < 1<<17 {
+	if len(m.convs) > 0 || m.size < 1<<19 {
 		return 1
 	}
-	return 4
+	return 8
 }
 
 // panelRecords returns the most records in a panel. A CNN's records are costly,
@@ -97,8 +97,8 @@ func (ps pass) backward() {
 // at the same columns, so it rounds alike in any pass.
 func (ps pass) multiply(a kernel.Matrix, add bool, operands func(*panel) (dst, src []float32)) {
 	const (
-		depth     = 1024
-		blockSize = 1 << 14
+		depth     = 512
+		blockSize = 1 << 13
 	)
 	rows, cols := a.Rows, a.Cols
 	band := kernel.RoundUp(blockSize/min(depth, cols.Len()), kernel.TileRows)

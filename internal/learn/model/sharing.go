@@ -15,9 +15,13 @@ func (m *Model) work() float64 {
 // can spread over threads, less the cost of passing values between them.
 func (m *Model) SharedWork() float64 {
 	const exchange = 150 // For a unit's output and its delta.
+	const reread = 30    // For an input of a split layer.
 	work := 2 * m.work()
 	for _, d := range m.denses {
 		work -= exchange * float64(d.out)
+	}
+	if len(m.convs) == 0 {
+		work -= reread * float64(m.denses[0].in)
 	}
 	return max(0, work)
 }

@@ -41,11 +41,11 @@ var zeros [bufferSize]byte
 
 // stream reads a key stream at any position.
 type stream struct {
+	buffer   [bufferSize]byte
 	source   Source
 	purpose  purpose
 	ctr      cipher.Stream
 	position uint64
-	buffer   [bufferSize]byte
 }
 
 // read returns the n ≤ bufferSize bytes at a position, valid until the next read.
