@@ -76,17 +76,9 @@ func newTableReader(file io.Reader, label string, given *Schema) (*tableReader, 
 	}
 	delete(wanted, "")
 	var err error
-	if t.records, err = openRecords(file, wanted); err != nil {
+	if t.records, t.header, err = openTable(file, wanted); err != nil {
 		return nil, err
 	}
-	cells, filled, err := t.records.next()
-	if errors.Is(err, io.EOF) {
-		return nil, errors.New("the file is empty: it needs at least a header")
-	}
-	if err != nil {
-		return nil, err
-	}
-	t.header = newHeader(cells[:filled])
 	if given == nil {
 		if t.schema, err = t.header.define(label); err != nil {
 			return nil, err
@@ -99,6 +91,22 @@ func newTableReader(file io.Reader, label string, given *Schema) (*tableReader, 
 	t.numbers.delimiter = t.records.csv.Comma
 	t.set = newTableSet(len(t.schema.Columns))
 	return t, nil
+}
+
+// openTable reads a CSV file up to and including its header.
+func openTable(file io.Reader, wanted map[string]bool) (*records, *header, error) {
+	records, err := openRecords(file, wanted)
+	if err != nil {
+		return nil, nil, err
+	}
+	cells, filled, err := records.next()
+	if errors.Is(err, io.EOF) {
+		return nil, nil, errors.New("the file is empty: it needs at least a header")
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	return records, newHeader(cells[:filled]), nil
 }
 
 // add adds a row, whose cells are blank from filled on.
@@ -114,17 +122,24 @@ func (t *tableReader) add(cells []string, filled int) error {
 		return t.cellError(t.schema.Label, cells[t.labelAt], err)
 	}
 	row := t.set.grow(label)
+	if err := t.readFeatures(row, cells); err != nil {
+		return err
+	}
+	if t.private {
+		if column := t.schema.scale(row); column >= 0 {
+			return t.cellError(t.schema.Columns[column], "", errScaledTooLarge)
+		}
+	}
+	return nil
+}
+
+func (t *tableReader) readFeatures(row []float32, cells []string) (err error) {
 	for column, at := range t.columnsAt {
 		if row[column], err = t.numbers.read(cells[at]); err != nil {
 			return t.cellError(t.schema.Columns[column], cells[at], err)
 		}
 		if !t.numbers.certain && t.doubt == nil && t.numbers.doubt() != nil {
 			t.doubt = t.cellError(t.schema.Columns[column], cells[at], t.numbers.doubt())
-		}
-	}
-	if t.private {
-		if column := t.schema.scale(row); column >= 0 {
-			return t.cellError(t.schema.Columns[column], "", errScaledTooLarge)
 		}
 	}
 	return nil
