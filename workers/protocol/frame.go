@@ -43,6 +43,9 @@ func ReadFrame(r io.Reader, header any, weights []float32) error {
 	}
 	// Growing with the input means that a false size reserves no memory.
 	encoded, err := io.ReadAll(io.LimitReader(r, int64(size)))
+	if err == nil && len(encoded) < int(size) {
+		err = io.ErrUnexpectedEOF
+	}
 	if err == nil {
 		err = json.Unmarshal(encoded, header)
 	}

@@ -13,7 +13,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
+	"strconv"
+	"strings"
 
 	"github.com/gofrs/flock"
 
@@ -38,6 +39,11 @@ func Open(dir string) (*Volume, error) {
 	}
 	if !locked {
 		return nil, fmt.Errorf("%s is in use by another process", dir)
+	}
+	// The last process may have stopped between a rename and its sync. What this one reads and acts on
+	// must not be undone by a power cut.
+	if err := syncDir(dir); err != nil {
+		return nil, errors.Join(err, lock.Close())
 	}
 	return &Volume{dir: dir, lock: lock}, nil
 }
@@ -102,15 +108,27 @@ func (v *Volume) Load(f File, header any, weights []float32) (bool, error) {
 }
 
 func (f File) decode(r *bufio.Reader, header any, weights []float32) error {
-	line, _ := r.ReadSlice('\n')
-	if string(line) != f.magic() {
-		if version, ok := bytes.CutPrefix(line, []byte("fedauction "+f.Name+" ")); ok {
-			return fmt.Errorf("has format version %.10q; this release reads %d", bytes.TrimSpace(version), f.Version)
-		}
-		return fmt.Errorf("%w: it is not a fedauction %s", ErrDamaged, f.Name)
+	peeked, _ := r.Peek(len(f.magic()) + 10)
+	start := string(peeked)
+	_, _ = r.Discard(len(f.magic()))
+	err := f.decodeRest(r, header, weights)
+	if strings.HasPrefix(start, f.magic()) {
+		return err
 	}
+	// A checksum that fits this version shows that the first line was damaged, whatever it says now.
+	if rest, ok := strings.CutPrefix(start, "fedauction "+f.Name+" "); ok && err != nil {
+		version, _, _ := strings.Cut(rest, "\n")
+		if number, err := strconv.Atoi(version); err == nil {
+			return fmt.Errorf("has format version %d; this release reads %d", number, f.Version)
+		}
+	}
+	return fmt.Errorf("%w: it is not a fedauction %s", ErrDamaged, f.Name)
+}
+
+// decodeRest reads what follows the first line.
+func (f File) decodeRest(r io.Reader, header any, weights []float32) error {
 	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
-	_, _ = sum.Write(line)
+	_, _ = io.WriteString(sum, f.magic())
 	if err := protocol.ReadFrame(io.TeeReader(r, sum), header, weights); err != nil {
 		return fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
@@ -122,51 +140,4 @@ func (f File) decode(r *bufio.Reader, header any, weights []float32) error {
 		return fmt.Errorf("%w: its checksum does not match", ErrDamaged)
 	}
 	return nil
-}
-
-// Replace writes a file atomically and durably. The caller must be the only writer of path.
-func Replace(path string, write func(io.Writer) error) error {
-	partial := path + ".partial"
-	file, err := os.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o660)
-	if err != nil {
-		return err
-	}
-	if err = write(file); err == nil {
-		err = file.Sync()
-	}
-	if err = errors.Join(err, file.Close()); err == nil {
-		err = os.Rename(partial, path)
-	}
-	if err != nil {
-		_ = os.Remove(partial)
-		return err
-	}
-	return syncDir(filepath.Dir(path))
-}
-
-// makeDurableDir is os.MkdirAll with each new entry synced: a ledger whose folder vanished in a
-// power cut would forget its charges.
-func makeDurableDir(dir string) error {
-	parent := filepath.Dir(dir)
-	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) || parent == dir {
-		return err
-	}
-	if err := makeDurableDir(parent); err != nil {
-		return err
-	}
-	if err := os.MkdirAll(dir, 0o770); err != nil {
-		return err
-	}
-	return syncDir(parent)
-}
-
-func syncDir(dir string) error {
-	if runtime.GOOS == "windows" {
-		return nil // Windows cannot sync a folder; NTFS journals the rename.
-	}
-	folder, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
 }
