@@ -4,15 +4,15 @@ package trainer
 
 import (
 	"context"
-	"crypto/rand"
+	cryptorand "crypto/rand"
 	"crypto/sha256"
 	"fmt"
 	"math"
+	"math/rand/v2"
 
 	"github.com/fedauction/fedauction/internal/learn/accountant"
 	"github.com/fedauction/fedauction/internal/learn/dpsgd"
 	"github.com/fedauction/fedauction/internal/learn/model"
-	"github.com/fedauction/fedauction/internal/learn/noise"
 	"github.com/fedauction/fedauction/workers/protocol"
 )
 
@@ -31,17 +31,14 @@ type realClient struct {
 }
 
 func freshKey(int) (key [32]byte) {
-	_, _ = rand.Read(key[:]) // It never fails.
+	_, _ = cryptorand.Read(key[:]) // It never fails.
 	return key
 }
 
+// noisyRows adds Gaussian noise that is rounded once, to a whole number, which is the same as rounding
+// the noisy sum. Package noise rounds to a grid of its own, whose gaps would show in the count.
 func (c *realClient) noisyRows(deviation float64) int {
-	var gaussian noise.Gaussian
-	gaussian.Reset(noise.NewSource(c.key(0)))
-	noisy := make([]float32, 1)
-	gaussian.Add(noisy, []float32{0}, 0, deviation, 1)
-	// A whole number plus rounded noise is the rounded sum, whose low bits tell nothing.
-	return c.data.Len() + int(math.Round(float64(noisy[0])))
+	return c.data.Len() + int(math.Round(deviation*rand.New(rand.NewChaCha8(c.key(0))).NormFloat64()))
 }
 
 func (c *realClient) answer(ctx context.Context, t *dpsgd.Trainer, weights []float32, update *protocol.Update) error {
