@@ -23,6 +23,35 @@ type books struct {
 	Failure  string             `json:"failure,omitempty"`
 }
 
+// resume checks stored books against the roster, and allows for the round that the last process may
+// have handed out.
+func (b *books) resume(roster *protocol.Roster) error {
+	if b.JobUID != roster.Plan.JobUID {
+		return errors.New("the checkpoint belongs to another job")
+	}
+	progress := protocol.Progress{Periods: len(roster.Periods), Latest: report.Round{Round: len(b.Rounds)}, Accounts: b.Accounts, Outcome: b.Outcome}
+	if err := roster.With(protocol.Orders{End: true}).Check(&progress); err != nil {
+		return fmt.Errorf("the checkpoint does not fit the job's contracts: %w", err)
+	}
+	if b.Outcome != "" || roster.Pause || roster.End || len(b.Rounds) == roster.Plan.Rounds || roster.AuctionDue(len(b.Rounds)) {
+		return nil
+	}
+	for _, contract := range roster.Serving() {
+		if i, _ := roster.Position(contract.Client); i < len(b.Accounts) {
+			presumeCharged(&b.Accounts[i], len(b.Rounds)+1)
+		}
+	}
+	return nil
+}
+
+// presumeCharged counts a round that a real client may have been given. A worker charges before it
+// sends, so the job's ledger must not wait for an update that may never come.
+func presumeCharged(account *protocol.Account, round int) {
+	if account.Confirmation != nil && account.Confirmation.Fit && account.Asked < round {
+		account.Asked, account.Charged = round, min(account.Charged+1, round)
+	}
+}
+
 // saveCheckpoint writes the copies in order. Nobody is shown a round before both hold it, so either
 // will do after a crash, and the first is never the older.
 func (h *Home) saveCheckpoint(b *books, weights []float32) error {

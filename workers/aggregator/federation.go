@@ -37,6 +37,8 @@ type Federation struct {
 	weights []float32 // Replaced each round and never changed, so tasks share it.
 	auc     float64
 	failure error
+	// unsaved is set while the books hold a confirmation that the checkpoint does not.
+	unsaved bool
 
 	// round is nil while the job waits for confirmations or an auction.
 	round   *round
@@ -64,9 +66,10 @@ func newFederation(home *Home, roster *protocol.Roster) (*Federation, error) {
 		return nil, err
 	case stored == nil:
 		f.weights = m.Init(roster.Seed)
-	case stored.JobUID != roster.Plan.JobUID || len(stored.Accounts) > len(roster.Clients()):
-		return nil, errors.New("the checkpoint belongs to another job")
 	default:
+		if err := stored.resume(roster); err != nil {
+			return nil, err
+		}
 		f.books, f.weights, f.Damage = *stored, weights, damage
 	}
 	if err := f.adopt(roster); err != nil {
@@ -83,7 +86,14 @@ func (f *Federation) Update(roster *protocol.Roster) error {
 		roster.Revision() == f.roster.Revision() || len(roster.Periods) < len(f.roster.Periods) {
 		return f.failure
 	}
-	if f.failure = f.home.saveRoster(roster); f.failure == nil {
+	if f.round != nil && !roster.Plan.Simulated {
+		// The new roster may not show who was given the open round.
+		f.failure = f.home.saveCheckpoint(&f.books, f.weights)
+	}
+	if f.failure == nil {
+		f.failure = f.home.saveRoster(roster)
+	}
+	if f.failure == nil {
 		f.failure = f.adopt(roster)
 	}
 	return f.settleDown()
@@ -130,6 +140,9 @@ func (f *Federation) Task(pick func(*protocol.Roster) []protocol.Contract) (prot
 	if f.failure != nil || f.books.Outcome != "" {
 		return task, nil, f.changed, f.failure
 	}
+	if err := f.saveConfirmations(); err != nil {
+		return task, nil, nil, err
+	}
 	contracts := pick(f.roster)
 	for _, contract := range contracts {
 		account := f.account(contract.Client)
@@ -141,6 +154,7 @@ func (f *Federation) Task(pick func(*protocol.Roster) []protocol.Contract) (prot
 		}
 		if f.round.ask(contract.Client) {
 			task.Clients = append(task.Clients, contract.Client)
+			presumeCharged(account, task.Round)
 		}
 	}
 	if len(contracts) == 1 {
@@ -153,6 +167,15 @@ func (f *Federation) confirmed(account *protocol.Account) bool {
 	return f.roster.Plan.Simulated || account.Confirmation != nil
 }
 
+// saveConfirmations runs before a round is handed out, so that after a crash the checkpoint names
+// everyone who may have charged it.
+func (f *Federation) saveConfirmations() error {
+	if f.unsaved && f.round != nil {
+		f.unsaved, f.failure = false, f.home.saveCheckpoint(&f.books, f.weights)
+	}
+	return f.failure
+}
+
 // Confirm takes a client's confirmation. A count that has been given stands.
 func (f *Federation) Confirm(client market.ID, confirmation protocol.Confirmation) error {
 	f.mu.Lock()
@@ -162,7 +185,7 @@ func (f *Federation) Confirm(client market.ID, confirmation protocol.Confirmatio
 		return ErrNoContract
 	}
 	if account := f.account(client); f.books.Outcome == "" && (account.Confirmation == nil || !account.Confirmation.Fit) {
-		account.Confirmation, account.Absent = &confirmation, false
+		account.Confirmation, account.Absent, f.unsaved = &confirmation, false, true
 		if f.roster.Plan.Unfit(*contract, &confirmation) != "" {
 			f.round.dismiss(client)
 		}
@@ -186,8 +209,9 @@ func (f *Federation) Submit(update protocol.Update) error {
 		return f.failure
 	}
 	open, account := len(f.books.Rounds)+1, f.account(update.Client)
-	if f.books.Outcome == "" {
-		account.Charged = max(account.Charged, min(update.Charged, open, f.roster.Plan.Rounds))
+	if f.books.Outcome == "" && update.Round == account.Asked {
+		// The worker has been given nothing since, so its own figure replaces the bound.
+		account.Charged = max(0, min(update.Charged, account.Charged))
 	}
 	if update.Round != open || !f.confirmed(account) || !f.round.wants(update.Client) {
 		return ErrStale

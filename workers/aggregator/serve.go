@@ -16,6 +16,7 @@ import (
 
 	"github.com/fedauction/fedauction/internal/learn/dataset"
 	"github.com/fedauction/fedauction/workers/protocol"
+	"github.com/fedauction/fedauction/workers/volume"
 )
 
 // Serve runs the aggregator of a job on a cluster until ctx ends or a commit fails. It calls listen
@@ -67,7 +68,10 @@ func Serve(ctx context.Context, config protocol.Config, dir string, listen func(
 // prepare resumes the job that began in this folder, or else surveys the data for a new one.
 func (s *server) prepare(ctx context.Context, config *protocol.AggregatorConfig) error {
 	roster, err := s.home.Stored()
-	if err != nil {
+	if errors.Is(err, volume.ErrDamaged) {
+		s.log.Error(err, "Waiting for the operator to send the roster again")
+		roster = nil
+	} else if err != nil {
 		return err
 	}
 	s.survey = protocol.Survey{Schema: s.home.Schema()}

@@ -26,9 +26,10 @@ type Account struct {
 	Client market.ID `json:"client"`
 	// Delivered counts its updates in committed rounds, by period.
 	Delivered []int `json:"delivered,omitempty"`
-	// Charged is the number of rounds that its worker last said it had charged. That includes
-	// updates that came too late to be paid.
+	// Charged bounds the rounds in its worker's ledger, paid or not: those that the worker last said
+	// it had charged, and each that it may have been given since. Asked is the last such round.
 	Charged      int           `json:"charged,omitempty"`
+	Asked        int           `json:"asked,omitempty"`
 	Confirmation *Confirmation `json:"confirmation,omitempty"`
 	// Absent is set while it has missed the last deadline that it had.
 	Absent bool `json:"absent,omitempty"`
@@ -124,6 +125,22 @@ func (r *Roster) checkAccounts(p *Progress) error {
 	}
 	if (Account{Delivered: lengths}).Rounds() > p.Latest.Round {
 		return errors.New("progress credits more rounds than were committed")
+	}
+	if p.Outcome == Ended {
+		return r.checkSettlements(p.Accounts)
+	}
+	return nil
+}
+
+// checkSettlements makes sure that no settlement takes a client past its contract, or the job past
+// its budget.
+func (r *Roster) checkSettlements(accounts []Account) error {
+	left := r.Budget
+	for _, account := range accounts {
+		contract, earned := r.Latest(account.Client), r.Earned(account)
+		if left -= earned; left < 0 || account.Settlement < 0 || account.Settlement > 0 && earned > contract.Payment+contract.Bonus {
+			return fmt.Errorf("progress settles more on %s than its contract or the budget allows", account.Client)
+		}
 	}
 	return nil
 }

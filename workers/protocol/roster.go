@@ -99,6 +99,19 @@ func (r *Roster) UnmarshalJSON(encoded []byte) error {
 		return fmt.Errorf("the roster of job %q has no auction", read.Job)
 	}
 	*r = *NewRoster(read.Charter, read.Periods).With(read.Orders)
+	return r.validate()
+}
+
+// validate refuses a roster whose rounds could not be shared out or averaged.
+func (r *Roster) validate() error {
+	if r.Plan.Simulated && (r.Simulation == nil || r.Simulation.MaxPods < 1) {
+		return fmt.Errorf("the roster of job %q has no pods for its simulated clients", r.Job)
+	}
+	for i, period := range r.Periods {
+		if len(r.contracts[i]) != len(period.Contracts) || slices.ContainsFunc(period.Contracts, func(c Contract) bool { return c.Samples < 1 }) {
+			return fmt.Errorf("auction %d of job %q has a client twice, or one without samples", i+1, r.Job)
+		}
+	}
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"fmt"
 	"runtime"
 	"slices"
 
@@ -42,12 +43,15 @@ func (r *Roster) Paid(accounts []Account) market.Money {
 // was charged and not accepted is counted at the latest noise, which is the least.
 func (r *Roster) Released(a Account) ([]accountant.Segment, Mechanism, error) {
 	latest := r.Latest(a.Client)
+	if latest == nil {
+		return nil, Mechanism{}, fmt.Errorf("%s has held no contract", a.Client)
+	}
 	last, err := r.Plan.Mechanism(*latest)
 	if err != nil {
 		return nil, last, err
 	}
 	var released []accountant.Segment
-	if a.Confirmation != nil && a.Confirmation.Fit || a.Rounds() > 0 {
+	if a.Confirmation != nil && a.Confirmation.Fit || a.Rounds() > 0 || a.Charged > 0 {
 		released = Extend(released, last.Count, 1)
 	}
 	mechanisms := map[float64]Mechanism{latest.AgreedEpsilon: last}
