@@ -51,7 +51,7 @@ linters:
             - pkg: github.com/fedauction/fedauction/
               desc: *bottom
         controllers:
-          files: ["!$test", "!**/cmd/**", "!**/internal/cli/**", "!**/controllers/**"]
+          files: ["!$test", "!**/cmd/**", "!**/internal/cli/**", "!**/controllers/**", "!**/test/harness/**"]
           deny:
             - pkg: github.com/fedauction/fedauction/controllers
               desc: &wiring only the command line wires this up
