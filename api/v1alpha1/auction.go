@@ -83,7 +83,7 @@ type Auction struct {
 	MaxBidsPerNamespace int32 `json:"maxBidsPerNamespace,omitempty"`
 
 	// Score says what a bid is worth to the buyer.
-	// +kubebuilder:default={}
+	// +kubebuilder:default={form:Product}
 	// +optional
 	Score Score `json:"score,omitzero"`
 }

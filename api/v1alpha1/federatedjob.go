@@ -77,7 +77,7 @@ type JobSpec struct {
 	Currency string `json:"currency,omitempty"`
 
 	// Auction says who may bid, until when, and how bids are ranked.
-	// +kubebuilder:default={}
+	// +kubebuilder:default={mechanism:Threshold,score:{form:Product}}
 	// +optional
 	Auction Auction `json:"auction,omitzero"`
 

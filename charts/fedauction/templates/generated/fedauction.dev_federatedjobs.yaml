@@ -77,7 +77,10 @@ spec:
               and storage.retentionPolicy can change.
             properties:
               auction:
-                default: {}
+                default:
+                  mechanism: Threshold
+                  score:
+                    form: Product
                 description: Auction says who may bid, until when, and how bids are
                   ranked.
                 properties:
@@ -212,7 +215,8 @@ spec:
                     minimum: 1
                     type: integer
                   score:
-                    default: {}
+                    default:
+                      form: Product
                     description: Score says what a bid is worth to the buyer.
                     properties:
                       attributes:
