@@ -128,6 +128,7 @@ func (c *Clipper) bind(p *panel, at int) {
 	for i, t := range c.tapes {
 		size := c.net.denses[i].out * kernel.Lanes
 		p.tapes[i].deltas = t.deltas[at*size:][:size]
+		// A split layer's inputs are not on its tape.
 		if first := at * c.net.panelRecords(); first*t.inputs.Stride < len(t.inputs.Data) {
 			p.tapes[i].inputs = t.inputs.From(first, 0)
 		}

@@ -20,6 +20,8 @@ const (
 	// A word whose digits are below tailLimit, one in 8,192, is too coarse for
 	// the tail that it falls in. It gets 128 more digits.
 	tailLimit = 1 << 18
+	// zeroWord is the word whose draw is nearest to zero.
+	zeroWord = signBit - 1
 	// group is the number of draws that the kernel takes at a time.
 	group = 32
 )
@@ -27,8 +29,9 @@ const (
 // Gaussian adds noise to sums. Draw i of a source is always the same, whichever
 // Gaussian makes it and in whatever order. It is not safe for concurrent use.
 type Gaussian struct {
-	stream stream
-	block  [aes.BlockSize]byte
+	stream  stream
+	block   [aes.BlockSize]byte
+	shifted [group]float32
 	// The kernel takes whole groups, so a shorter remainder is copied here.
 	dst, sum [group]float32
 }
@@ -48,55 +51,63 @@ type scales struct {
 // with the given deviation, and the bracket is rounded to the grid. The slices
 // have the same length.
 func (g *Gaussian) Add(dst, sum []float32, first uint64, deviation, factor float64) {
-	s := scales{float32(Cells / deviation), Cells, float32(factor * deviation / Cells)}
 	for len(dst) >= group {
 		n := min(len(dst)/group*group, bufferSize/wordSize)
-		g.addGroups(dst[:n], sum[:n], first, s)
+		g.addGroups(dst[:n], sum[:n], first, deviation, factor)
 		dst, sum, first = dst[n:], sum[n:], first+uint64(n)
 	}
 	if len(dst) > 0 {
 		copy(g.dst[:], dst)
 		copy(g.sum[:], sum)
-		g.addGroups(g.dst[:], g.sum[:], first, s)
+		g.addGroups(g.dst[:], g.sum[:], first, deviation, factor)
 		copy(dst, g.dst[:])
 	}
 }
 
-func (g *Gaussian) addGroups(dst, sum []float32, first uint64, s scales) {
+func (g *Gaussian) addGroups(dst, sum []float32, first uint64, deviation, factor float64) {
+	s := scales{float32(Cells / deviation), Cells, float32(factor * deviation / Cells)}
 	words := g.stream.read(first*wordSize, len(dst)*wordSize)
-	for done := 0; done < len(dst); {
-		n, tails := addCentral(dst[done:], sum[done:], words[done*wordSize:], s)
-		done += n
-		for i := done - group; tails && i < done; i++ {
-			if word := binary.LittleEndian.Uint32(words[i*wordSize:]); inTail(word) {
-				dst[i] += s.change(sum[i], g.tail(word, first+uint64(i)))
+	for done := 0; done < len(dst); done += group {
+		done += addCentral(dst[done:], sum[done:], words[done*wordSize:], s)
+		if done == len(dst) {
+			return
+		}
+		// Move this group's tail draws into its sums, and let the kernel finish.
+		// Any other route could round differently and so show which draws they were.
+		copy(g.shifted[:], sum[done:])
+		for i := range g.shifted {
+			at := words[(done+i)*wordSize:]
+			if word := binary.LittleEndian.Uint32(at); inTail(word) {
+				g.shifted[i] = float32(float64(g.shifted[i]) + deviation*g.tail(word, first+uint64(done+i)))
+				binary.LittleEndian.PutUint32(at, zeroWord)
 			}
 		}
+		addCentral(dst[done:][:group], g.shifted[:], words[done*wordSize:], s)
 	}
 }
 
 func inTail(word uint32) bool { return word&^signBit < tailLimit }
 
-func (s scales) change(sum float32, draw float64) float32 {
-	return s.dst * float32(math.RoundToEven(float64(s.sum)*float64(sum)+float64(s.draw)*draw))
-}
-
-// addCentral does the work of Add for whole groups, but leaves out draws in the
-// tails. It stops after the first group that has any, and returns the number of
-// values that it has passed.
+// addCentral does the work of Add for whole groups. It stops before the first
+// that has a word in the tail, and returns the number of values done.
 var addCentral = addCentralGo
 
-func addCentralGo(dst, sum []float32, words []byte, s scales) (n int, tails bool) {
-	for ; n < len(dst) && (!tails || n%group != 0); n++ {
-		word := binary.LittleEndian.Uint32(words[n*wordSize:])
-		if inTail(word) {
-			tails = true
-			continue
+func addCentralGo(dst, sum []float32, words []byte, s scales) int {
+	var draws [group]float64
+	for done := 0; done < len(dst); done += group {
+		for i := range draws {
+			word := binary.LittleEndian.Uint32(words[(done+i)*wordSize:])
+			if inTail(word) {
+				return done
+			}
+			beyond := (float64(word&^signBit) + 0.5) * 0x1p-31
+			draws[i] = signed(word, math.Sqrt2*math.Erfcinv(beyond))
 		}
-		beyond := (float64(word&^signBit) + 0.5) * 0x1p-31
-		dst[n] += s.change(sum[n], signed(word, math.Sqrt2*math.Erfcinv(beyond)))
+		for i, draw := range draws {
+			dst[done+i] += s.dst * float32(math.RoundToEven(float64(s.sum)*float64(sum[done+i])+float64(s.draw)*draw))
+		}
 	}
-	return n, tails
+	return len(dst)
 }
 
 func (g *Gaussian) tail(word uint32, draw uint64) float64 {

@@ -10,4 +10,4 @@ func init() {
 	}
 }
 
-func addCentralAVX2(dst, sum []float32, words []byte, s scales) (n int, tails bool)
+func addCentralAVX2(dst, sum []float32, words []byte, s scales) (done int)

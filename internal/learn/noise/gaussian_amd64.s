@@ -17,6 +17,10 @@ SPLAT(mantissa, $0x007fffff)
 SPLAT(rootHalf, $0x3f3504f3)
 SPLAT(shifted, $0x3c3504f3)  // √½ × 2^-6
 
+// Adding and subtracting 1.5×2^23 rounds to an integer. It never gives -0, which
+// would carry the sign of the sum into the update.
+SPLAT(rounder, $12582912.0)
+
 // The minimax polynomial for log2(1+f) on [√½-1, √2-1], within 7e-9.
 SPLAT(log1, $1.4426949)
 SPLAT(log2, $-0.721347153)
@@ -77,23 +81,25 @@ SPLAT(inverse11, $8.81807539e-13)
 
 #define LOGARITHM(at, x, p, e) VFMADD213PS e, p, x
 
-// NOISY leaves in p the noisy sum, in whole steps of the grid.
+// NOISY leaves in p the noisy sum, in whole steps of the grid. It sets the whole
+// steps of the sum aside in e, so that a large sum takes no precision from the draw.
 #define NOISY(at, x, p, e) \
 	VMULPS      at(R8), Y12, e; \
-	VMULPS      at(SI), Y13, x; \
-	VFMADD213PS x, e, p; \
-	VROUNDPS    $8, p, p
-
-#define OMIT_TAILS(at, x, p, e) \
-	VPAND    at(BX), Y14, x; \
-	VPCMPGTD x, Y12, x; \
-	VPANDN   p, x, p
+	VMULPS      e, p, p; \
+	VMOVUPS     at(SI), x; \
+	VMOVUPS     rounder<>(SB), e; \
+	VFMADD231PS Y13, x, e; \
+	VSUBPS      rounder<>(SB), e, e; \
+	VFMSUB213PS e, Y13, x; \
+	VADDPS      x, p, p; \
+	VROUNDPS    $8, p, p; \
+	VADDPS      e, p, p
 
 #define UPDATE(at, x, p, e) \
 	VFMADD213PS at(DI), Y12, p; \
 	VMOVUPS     p, at(DI)
 
-TEXT ·addCentralAVX2(SB), NOSPLIT, $168-97
+TEXT ·addCentralAVX2(SB), NOSPLIT, $168-96
 	ENTER
 	MOVQ         dst_base+0(FP), DI
 	MOVQ         dst_len+8(FP), CX
@@ -107,13 +113,14 @@ TEXT ·addCentralAVX2(SB), NOSPLIT, $168-97
 	XORL         AX, AX
 
 group:
-	// DX is not zero if a word is in the tail.
 	EACH(DIGITS)
 	VPMINSD   Y0, Y1, Y4
 	VPMINSD   Y2, Y3, Y5
 	VPMINSD   Y4, Y5, Y4
 	VPSUBD    tailLimit<>(SB), Y4, Y4
 	VMOVMSKPS Y4, DX
+	TESTL     DX, DX
+	JNZ       done // A word is in the tail.
 
 	WITH(unit, UNIFORM)
 	WITH(shifted, SPLIT)
@@ -125,12 +132,6 @@ group:
 	WITH(inverse3, HORNER); WITH(inverse2, HORNER); WITH(inverse1, HORNER); WITH(inverse0, HORNER)
 	VBROADCASTSS s_draw+76(FP), Y12
 	EACH(NOISY)
-	TESTL        DX, DX
-	JZ           update
-	WITH(tailLimit, OMIT_TAILS)
-	XORL         CX, CX
-
-update:
 	VBROADCASTSS s_dst+80(FP), Y12
 	EACH(UPDATE)
 	ADDQ         $128, DI
@@ -140,7 +141,6 @@ update:
 	CMPQ         AX, CX
 	JLT          group
 
-	MOVQ  AX, n+88(FP)
-	TESTL DX, DX
-	SETNE tails+96(FP)
+done:
+	MOVQ AX, done+88(FP)
 	LEAVE

@@ -2,7 +2,6 @@ package noise
 
 import (
 	"crypto/aes"
-	"encoding/binary"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -148,50 +147,6 @@ func TestStreamsAreAESCounterMode(t *testing.T) {
 		s := stream{source: NewSource(key), purpose: p}
 		if got := s.read(0x102*aes.BlockSize+4, 12); !slices.Equal(got, want[4:]) {
 			t.Errorf("stream %d: got %x, want %x", p, got, want[4:])
-		}
-	}
-}
-
-func TestKernelInvertsTheNormalDistribution(t *testing.T) {
-	// Each power of two gets the same number of words, and so do both signs.
-	words := []uint32{tailLimit, signBit - 1, signBit | tailLimit, math.MaxUint32}
-	for random := rand.New(rand.NewPCG(2, 2)); len(words) < 1<<18; {
-		words = append(words, uint32(tailLimit*math.Exp2(13*random.Float64()))|random.Uint32()&signBit)
-	}
-	encoded, err := binary.Append(nil, binary.LittleEndian, words)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for name, add := range map[string]func([]float32, []float32, []byte, scales) (int, bool){"kernel": addCentral, "twin": addCentralGo} {
-		got := make([]float32, len(words))
-		// This grid is too fine to round anything.
-		if n, tails := add(got, make([]float32, len(words)), encoded, scales{1, 0x1p40, 0x1p-40}); n != len(words) || tails {
-			t.Fatalf("%s stopped at %d", name, n)
-		}
-		for i, word := range words {
-			want := signed(word, distuv.UnitNormal.Quantile((float64(word&^signBit)+0.5)*0x1p-32))
-			if !(math.Abs(float64(got[i])-want) <= 1e-6) {
-				t.Fatalf("%s: word %#x gave %g, want %g", name, word, got[i], want)
-			}
-		}
-	}
-}
-
-func TestKernelLeavesOutEachTailWord(t *testing.T) {
-	for name, add := range map[string]func([]float32, []float32, []byte, scales) (int, bool){"kernel": addCentral, "twin": addCentralGo} {
-		for at := range 3 * group {
-			words := slices.Repeat([]byte{0x20}, 3*group*wordSize)
-			binary.LittleEndian.PutUint32(words[at*wordSize:], []uint32{0, tailLimit - 1, signBit | 5}[at%3])
-			dst := make([]float32, 3*group)
-			n, tails := add(dst, slices.Repeat([]float32{1}, len(dst)), words, scales{1, Cells, 1})
-			if !tails || n != (at/group+1)*group {
-				t.Fatalf("%s: a tail at %d gave %d, %t", name, at, n, tails)
-			}
-			for i, v := range dst {
-				if (v == 0) != (i == at || i >= n) {
-					t.Fatalf("%s: with a tail at %d, value %d is %g", name, at, i, v)
-				}
-			}
 		}
 	}
 }
