@@ -25,6 +25,7 @@ linters:
             - "**/internal/market/**"
             - "**/internal/learn/**"
             - "**/internal/paillier/**"
+            - "**/internal/lifetime/**"
             - "**/internal/report/**"
             - "**/workers/**"
           deny:

@@ -23,6 +23,7 @@ import (
 	"github.com/fedauction/fedauction/api/v1alpha1"
 	"github.com/fedauction/fedauction/controllers/bid"
 	"github.com/fedauction/fedauction/controllers/board"
+	"github.com/fedauction/fedauction/controllers/budget"
 	"github.com/fedauction/fedauction/controllers/child"
 	"github.com/fedauction/fedauction/controllers/job"
 	"github.com/fedauction/fedauction/controllers/keyring"
@@ -79,15 +80,17 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	notices := new(board.Board)
 	runner := pods.Runner{Client: c, Image: options.Image}
 	writer := status.Writer{Client: c, Events: manager.GetEventRecorder("fedauction")}
-	gate := round.Gate{Records: records, Keys: keys}
+	budgets := budget.Keeper{Client: c, Live: manager.GetAPIReader(), Namespace: options.Namespace}
+	gate := round.Gate{Records: records, Keys: keys, Budgets: budgets}
 	err = errors.Join(
 		index(ctx, manager.GetFieldIndexer()),
 		(&job.Reconciler{
-			Client: c, Live: manager.GetAPIReader(), Records: records, Board: notices, Pods: runner, Status: writer,
+			Client: c, Live: manager.GetAPIReader(), Records: records, Board: notices, Pods: runner, Status: writer, Budgets: budgets,
 			Follower: job.NewFollower(ctx, notices, options.Dial), Keys: keys, Clock: clock.RealClock{}, Grace: cmp.Or(options.Grace, time.Minute),
 		}).SetupWithManager(manager),
 		(&round.Reconciler{Client: c, Gate: gate, Board: notices, Status: writer, Clock: clock.RealClock{}}).SetupWithManager(manager),
 		(&bid.Reconciler{Client: c, Records: records, Board: notices, Pods: runner, Status: writer, Gate: gate}).SetupWithManager(manager),
+		(&budget.Reconciler{Keeper: budgets, Records: records, Pods: runner, Status: writer}).SetupWithManager(ctx, manager),
 		manager.AddHealthzCheck("ping", healthz.Ping),
 		manager.AddReadyzCheck("ping", healthz.Ping),
 	)

@@ -71,6 +71,10 @@ type BidSpec struct {
 	// +optional
 	Unsealed bool `json:"unsealed,omitempty"`
 
+	// PrivacyBudget charges what the bid releases to a lifetime budget.
+	// +optional
+	PrivacyBudget *BudgetReference `json:"privacyBudget,omitempty"`
+
 	// Pod adjusts the bid's worker.
 	// +optional
 	Pod PodOptions `json:"pod,omitzero"`

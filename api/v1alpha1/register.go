@@ -19,6 +19,8 @@ const (
 	KindJob   = "FederatedJob"
 	KindBid   = "ClientBid"
 	KindRound = "AuctionRound"
+
+	KindBudget = "PrivacyBudget"
 )
 
 // AddToScheme registers the kinds in this API.
@@ -27,6 +29,7 @@ func AddToScheme(s *runtime.Scheme) error {
 		&FederatedJob{}, &FederatedJobList{},
 		&ClientBid{}, &ClientBidList{},
 		&AuctionRound{}, &AuctionRoundList{},
+		&PrivacyBudget{}, &PrivacyBudgetList{},
 	)
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil

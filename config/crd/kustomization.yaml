@@ -5,3 +5,4 @@ resources:
   - bases/fedauction.dev_auctionrounds.yaml
   - bases/fedauction.dev_clientbids.yaml
   - bases/fedauction.dev_federatedjobs.yaml
+  - bases/fedauction.dev_privacybudgets.yaml

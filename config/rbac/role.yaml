@@ -78,6 +78,7 @@ rules:
   - clientbids/status
   - federatedjobs/finalizers
   - federatedjobs/status
+  - privacybudgets/status
   verbs:
   - update
 - apiGroups:
@@ -93,6 +94,7 @@ rules:
   - fedauction.dev
   resources:
   - federatedjobs
+  - privacybudgets
   verbs:
   - get
   - list

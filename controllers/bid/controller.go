@@ -79,7 +79,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	}
 	if seen.needsWorker() {
 		worker := workerOf(seen)
-		if err = errors.Join(r.Pods.Stop(ctx, bid, worker.Name), r.Pods.Run(ctx, worker, seen.records.Authority)); err == nil {
+		if worker.Config.Worker.Client.Contract.Limit, err = r.Gate.Budgets.Start(ctx, seen.job, seen.records, seen.contract.Client); err == nil {
+			err = errors.Join(r.Pods.Stop(ctx, bid, worker.Name), r.Pods.Run(ctx, worker, seen.records.Authority))
+		}
+		if err == nil {
 			seen.worker, err = r.Pods.Health(ctx, worker.NamespacedName)
 		}
 	} else {

@@ -118,7 +118,7 @@ func (r *Reconciler) order(
 func (r *Reconciler) close(ctx context.Context, job *v1alpha1.FederatedJob, records record.Set) error {
 	r.Follower.Stop(job.UID)
 	r.Board.Erase(job.UID)
-	errs := []error{r.Pods.Stop(ctx, job, ""), receipt.Issue(ctx, r.Client, job, records)}
+	errs := []error{r.Pods.Stop(ctx, job, ""), receipt.Issue(ctx, r.Client, job, records), r.Budgets.Close(ctx, job, records)}
 	if standing := records.Standing(); standing != nil {
 		for id, drop := range standing.Drops {
 			if entry := standing.Entries[id]; entry.Unsealed && drop.Reason == protocol.ReasonMisfit {

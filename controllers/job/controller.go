@@ -20,6 +20,7 @@ import (
 
 	"github.com/fedauction/fedauction/api/v1alpha1"
 	"github.com/fedauction/fedauction/controllers/board"
+	"github.com/fedauction/fedauction/controllers/budget"
 	"github.com/fedauction/fedauction/controllers/child"
 	"github.com/fedauction/fedauction/controllers/keyring"
 	"github.com/fedauction/fedauction/controllers/pods"
@@ -38,6 +39,7 @@ type Reconciler struct {
 	Live     client.Reader
 	Records  *record.Store
 	Keys     *keyring.Keyring
+	Budgets  budget.Keeper
 	Board    *board.Board
 	Pods     pods.Runner
 	Status   status.Writer

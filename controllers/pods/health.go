@@ -34,8 +34,7 @@ const (
 
 // Health returns the state of a workload's pods.
 func (r Runner) Health(ctx context.Context, workload types.NamespacedName) (Health, error) {
-	var pods corev1.PodList
-	err := r.Client.List(ctx, &pods, client.InNamespace(workload.Namespace), client.MatchingFields{WorkloadIndex: workload.Name}, client.UnsafeDisableDeepCopy)
+	pods, err := r.podsOf(ctx, workload)
 	if err != nil {
 		return Health{}, err
 	}
@@ -52,6 +51,24 @@ func (r Runner) Health(ctx context.Context, workload types.NamespacedName) (Heal
 		first = cmp.Or(first, health)
 	}
 	return first, nil
+}
+
+func (r Runner) podsOf(ctx context.Context, workload types.NamespacedName) (pods corev1.PodList, err error) {
+	err = r.Client.List(ctx, &pods, client.InNamespace(workload.Namespace), client.MatchingFields{WorkloadIndex: workload.Name}, client.UnsafeDisableDeepCopy)
+	return pods, err
+}
+
+// LastMessages returns the termination messages of a workload's pods.
+func (r Runner) LastMessages(ctx context.Context, workload types.NamespacedName) (messages []string, err error) {
+	pods, err := r.podsOf(ctx, workload)
+	for i := range pods.Items {
+		for _, container := range pods.Items[i].Status.ContainerStatuses {
+			if ended := cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated); container.Name == Container && ended != nil {
+				messages = append(messages, ended.Message)
+			}
+		}
+	}
+	return messages, err
 }
 
 // Diagnose says why a pod is not up.

@@ -157,8 +157,8 @@ func (w *Workload) template(image Image) corev1.PodTemplateSpec {
 	addVolume(&pod, path.Dir(ConfigFile), true, corev1.VolumeSource{
 		Secret: &corev1.SecretVolumeSource{SecretName: w.Name, DefaultMode: new(int32(0o440))},
 	})
-	if w.Volume != nil {
-		Mount(&pod, w.Name, OwnDir, false)
+	if w.Volume != nil || w.Borrows != "" {
+		Mount(&pod, cmp.Or(w.Borrows, w.Name), OwnDir, false)
 	}
 	for _, claim := range w.Claims {
 		Mount(&pod, claim, path.Join(dataDir, claim), true)

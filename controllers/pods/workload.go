@@ -58,6 +58,8 @@ type Workload struct {
 	Serves bool
 	// Volume, if set, is a claim of its own.
 	Volume *Volume
+	// Borrows, if set, is another workload's own claim, which it uses in place of a Volume.
+	Borrows string
 	// Claims hold its data.
 	Claims []string
 	// Weights, if set, is the Secret with the score's weights, of which it gets WeightKeys.
@@ -78,7 +80,7 @@ type Runner struct {
 	Image  Image
 }
 
-// Run makes or updates a workload.
+// Run makes or updates a workload. Without an authority it gets no credentials.
 func (r Runner) Run(ctx context.Context, w *Workload, authority *identity.Authority) error {
 	set := new(appsv1.StatefulSet)
 	err := r.Client.Get(ctx, w.NamespacedName, set)
@@ -146,11 +148,13 @@ func (r Runner) update(ctx context.Context, w *Workload, set *appsv1.StatefulSet
 // tries whenever the pods are not up. The StatefulSet owns both, and takes them with it.
 func (r Runner) equip(ctx context.Context, w *Workload, set *appsv1.StatefulSet, authority *identity.Authority) error {
 	config := w.Config
-	credentials, err := authority.Issue(w.Peer)
-	if err != nil {
-		return err
+	config.Version = protocol.ConfigVersion
+	if authority != nil {
+		var err error
+		if config.Credentials, err = authority.Issue(w.Peer); err != nil {
+			return err
+		}
 	}
-	config.Version, config.Credentials = protocol.ConfigVersion, credentials
 	encoded, err := json.Marshal(config)
 	if err != nil {
 		return err

@@ -66,6 +66,8 @@ type Entry struct {
 	Data *v1alpha1.DataSource `json:"data,omitempty"`
 	// Unsealed is set for a winner with clear terms.
 	Unsealed bool `json:"unsealed,omitempty"`
+	// Budget names the PrivacyBudget that a winner sealed.
+	Budget string `json:"budget,omitempty"`
 }
 
 // Ledger is the last that the operator knew of a job in training. It settles a job whose aggregator

@@ -117,6 +117,16 @@ func get[T Record](ctx context.Context, s *Store, reader client.Reader, p place)
 	return known.(*T), nil
 }
 
+// PeekAuthority returns a job's authority, or nil, and remembers nothing. It is for a deleted job,
+// whose records Get could bring back while Forget removes them.
+func (s *Store) PeekAuthority(ctx context.Context, job *v1alpha1.FederatedJob) (*identity.Authority, error) {
+	authority := new(identity.Authority)
+	if found, err := s.read(ctx, s.client, placeOf[identity.Authority](job, 0), authority); !found {
+		return nil, err
+	}
+	return authority, nil
+}
+
 // Put stores a record unless the job has one of the kind and number, and returns the one that stands.
 func Put[T Record](ctx context.Context, s *Store, job *v1alpha1.FederatedJob, number int, record *T) (*T, error) {
 	p := placeOf[T](job, number)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/fedauction/fedauction/api/v1alpha1"
+	"github.com/fedauction/fedauction/controllers/budget"
 	"github.com/fedauction/fedauction/controllers/keyring"
 	"github.com/fedauction/fedauction/controllers/pods"
 	"github.com/fedauction/fedauction/controllers/record"
@@ -16,6 +17,7 @@ import (
 type Gate struct {
 	Records *record.Store
 	Keys    *keyring.Keyring
+	Budgets budget.Keeper
 }
 
 // Admit returns as fault why a bid does not count, and as err what kept it from finding out.

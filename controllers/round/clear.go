@@ -117,6 +117,10 @@ func (r *Reconciler) clear(
 		return nil, err
 	}
 	t := records.Tender
+	limits, err := r.Budgets.Enter(ctx, t, &field)
+	if err != nil {
+		return nil, err
+	}
 	period, err := t.Clear(ctx, key, before, *records.Calls[len(records.Awards)], field)
 	if err != nil {
 		return nil, err
@@ -132,6 +136,12 @@ func (r *Reconciler) clear(
 			contract.Grant = records.Pact(entry.Client).Grant(contract.AgreedEpsilon)
 			if before == nil || before.Latest(entry.Client) == nil {
 				entry.Data, entry.Unsealed = &bid.Spec.Data, bid.Spec.Terms != nil
+			}
+		}
+		if limit, held := limits[entry.Client]; held && contract != nil {
+			entry.Budget = bid.Spec.PrivacyBudget.Name
+			if contract.Limit, err = t.Plan.PublicLimit(contract.Contract, limit); err != nil {
+				return nil, err
 			}
 		}
 		if entry.Unsealed {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/fedauction/fedauction/api/v1alpha1"
 	"github.com/fedauction/fedauction/controllers/board"
+	"github.com/fedauction/fedauction/controllers/budget"
 	"github.com/fedauction/fedauction/controllers/child"
 	"github.com/fedauction/fedauction/controllers/record"
 	"github.com/fedauction/fedauction/controllers/status"
@@ -56,6 +57,8 @@ func (r *Reconciler) SetupWithManager(manager ctrl.Manager) error {
 		Watches(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(r.roundsOf), builder.WithPredicates(child.Is(record.Decision))).
 		Watches(&corev1.Namespace{}, first(child.JobsInviting(r.Client))).
 		Watches(&v1alpha1.ClientBid{}, first(child.ToJob), specChanged).
+		Watches(&v1alpha1.PrivacyBudget{}, first(budget.JobsBidding(r.Client)), specChanged).
+		Watches(&corev1.Secret{}, first(budget.JobsBidding(r.Client)), builder.WithPredicates(child.Is(budget.Component))).
 		Complete(r)
 }
 

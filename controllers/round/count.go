@@ -2,6 +2,7 @@ package round
 
 import (
 	"context"
+	"errors"
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -46,7 +47,15 @@ func (r *Reconciler) count(ctx context.Context, job *v1alpha1.FederatedJob, seen
 		admissions[bid.UID], uids[tender.ID(bid)] = board.Admission{Generation: bid.Generation, Fault: known.Fault}, bid.UID
 		bids = append(bids, bid)
 	}
-	field := t.Enter(earlier, bids, func(bid *v1alpha1.ClientBid) error { return admissions[bid.UID].Fault })
+	var errs []error
+	field := t.Enter(earlier, bids, func(bid *v1alpha1.ClientBid) error { return admissions[bid.UID].Fault }, func(bid *v1alpha1.ClientBid) error {
+		fault, err := r.Budgets.Reserve(ctx, t, bid)
+		errs = append(errs, err)
+		return fault
+	})
+	if err := errors.Join(errs...); err != nil {
+		return tender.Field{}, err
+	}
 	for _, refusal := range field.Refused {
 		admission := admissions[uids[refusal.Client]]
 		admission.Refusal = refusal.Reason

@@ -29,12 +29,14 @@ type localFlags struct {
 	namespace string
 	volumes   []string
 	script    local.Script
+	budgetDir string
 }
 
 func (f *localFlags) bind(cmd *cobra.Command) {
 	f.fileFlags.bind(cmd)
 	cmd.Flags().StringVarP(&f.namespace, "namespace", "n", "default", "the namespace of objects that name none")
 	cmd.Flags().StringArrayVar(&f.volumes, "volume", nil, "the folder that stands for a claim, as `[NAMESPACE/]CLAIM=DIR` (repeatable)")
+	cmd.Flags().StringVar(&f.budgetDir, "budget-dir", "", "the `DIR` that keeps the spend of privacy budgets (default $XDG_STATE_HOME/fedauction/budgets)")
 }
 
 func (f *localFlags) load(cmd *cobra.Command, args []string) (*local.Job, error) {
@@ -46,7 +48,11 @@ func (f *localFlags) load(cmd *cobra.Command, args []string) (*local.Job, error)
 	if err != nil {
 		return nil, err
 	}
-	return local.New(set, volumes, f.script)
+	job, err := local.New(set, volumes, f.script)
+	if err == nil {
+		job.BudgetDir = f.budgetDir
+	}
+	return job, err
 }
 
 func newRun() *cobra.Command {

@@ -55,7 +55,7 @@ func sealAll(cmd *cobra.Command, set *manifest.Set, find findInvitation) error {
 		return err
 	}
 	cmd.PrintErr(consent.String())
-	if others := len(set.Jobs) + len(set.Others); others > 0 {
+	if others := len(set.Jobs) + len(set.Budgets) + len(set.Others); others > 0 {
 		cmd.PrintErrf("Objects that are not bids are left out: %d.\n", others)
 	}
 	_, err := sealed.WriteTo(cmd.OutOrStdout())
@@ -75,6 +75,9 @@ func seal(ctx context.Context, bid *v1alpha1.ClientBid, find findInvitation, con
 	}
 	invitation, err := find.of(ctx, bid)
 	if err != nil {
+		return err
+	}
+	if err := invitation.CheckBudget(bid); err != nil {
 		return err
 	}
 	if bid.Spec.Sealed, err = invitation.Seal(bid); err != nil {
@@ -103,6 +106,10 @@ func describeConsent(w io.Writer, bid *v1alpha1.ClientBid, in *tender.Invitation
 		if in.Rules.Negotiation != nil {
 			line("  - the job may raise ε to %g without asking again, for at least %s more", offer.Epsilon, money(offer.ExtraCost, in.Currency))
 		}
+	}
+	if budget := bid.Spec.PrivacyBudget; budget != nil {
+		line("  - PrivacyBudget %s is charged for what it releases; the public ceiling of ε = %g is reserved, win or lose, until the job ends",
+			budget.Name, budget.MaxEpsilon)
 	}
 	if in.EveryRounds > 0 {
 		line("  - the same bid takes part in a new auction every %d rounds, within the same ε", in.EveryRounds)

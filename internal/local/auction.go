@@ -25,6 +25,7 @@ type house struct {
 	key    *market.Key
 	tender *tender.Tender
 	all    []*v1alpha1.ClientBid
+	purse  *purse
 	// joins and withdrawals are the script's rounds by client.
 	joins, withdrawals map[market.ID]int
 }
@@ -44,6 +45,7 @@ func (j *Job) open(survey protocol.Survey) (h *house, err error) {
 	for _, bid := range j.set.Bids {
 		h.all = append(h.all, bid.ClientBid)
 	}
+	h.purse = newPurse(j, h.tender)
 	h.joins, h.withdrawals, err = j.script.resolve(job, h.all)
 	return h, err
 }
@@ -51,6 +53,9 @@ func (j *Job) open(survey protocol.Survey) (h *house, err error) {
 // first clears the first auction, and fails if it leaves the job without clients.
 func (h *house) first(ctx context.Context) (*protocol.Roster, error) {
 	field := h.field(nil, 1)
+	if h.purse.err != nil {
+		return nil, h.purse.err
+	}
 	if entered, needed := len(field.Entered), h.tender.Invitation.MinBids; entered < needed {
 		errs := []error{h.job.Origin.Wrap(fmt.Errorf("spec.auction.minBids: the auction needs %d and has %d", needed, entered))}
 		for _, refusal := range field.Refused {
@@ -58,7 +63,7 @@ func (h *house) first(ctx context.Context) (*protocol.Roster, error) {
 		}
 		return nil, errors.Join(errs...)
 	}
-	period, err := h.tender.Clear(ctx, h.key, nil, tender.FirstCall(), field)
+	period, err := h.clear(ctx, nil, tender.FirstCall(), field)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +76,7 @@ func (h *house) first(ctx context.Context) (*protocol.Roster, error) {
 
 // next returns the roster after one more auction.
 func (h *house) next(ctx context.Context, before *protocol.Roster, call tender.Call) (*protocol.Roster, error) {
-	period, err := h.tender.Clear(ctx, h.key, before, call, h.field(before, call.FromRound))
+	period, err := h.clear(ctx, before, call, h.field(before, call.FromRound))
 	return protocol.NewRoster(before.Charter, append(slices.Clone(before.Periods), period)).With(before.Orders), err
 }
 
@@ -90,7 +95,7 @@ func (h *house) field(before *protocol.Roster, round int) tender.Field {
 			bids = append(bids, bid)
 		}
 	}
-	return h.tender.Enter(settled, bids, h.admit)
+	return h.tender.Enter(settled, bids, h.admit, h.purse.reserve)
 }
 
 // withdrawn returns the clients that have left before a round.

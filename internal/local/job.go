@@ -23,6 +23,9 @@ import (
 
 // Job is one job with its bids, ready to plan or run.
 type Job struct {
+	// BudgetDir keeps the spend of privacy budgets. It is under the user's state directory unless set.
+	BudgetDir string
+
 	job     manifest.Job
 	bids    map[market.ID]manifest.Bid
 	set     *manifest.Set
@@ -49,6 +52,9 @@ func New(set *manifest.Set, volumes Volumes, script Script) (*Job, error) {
 	for _, id := range slices.SortedFunc(maps.Keys(j.bids), market.ID.Compare) {
 		spec := j.bids[id].Spec
 		meaning = append(meaning, id, spec.Data, spec.Terms, spec.Sealed)
+		if spec.PrivacyBudget != nil {
+			meaning = append(meaning, spec.PrivacyBudget)
+		}
 	}
 	encoded, err := json.Marshal(meaning)
 	j.job.UID = types.UID(fmt.Sprintf("local-%.16x", sha256.Sum256(encoded)))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 
 	"github.com/fedauction/fedauction/internal/learn/dataset"
 	"github.com/fedauction/fedauction/internal/market"
@@ -38,7 +37,7 @@ type run struct {
 }
 
 // Run trains the job in dir, or carries on with it there, and leaves the outputs in dir.
-func (j *Job) Run(ctx context.Context, dir string, observer Observer) error {
+func (j *Job) Run(ctx context.Context, dir string, observer Observer) (err error) {
 	if j.job.Spec.Suspend {
 		return j.job.Origin.Wrap(errors.New("spec.suspend: the job is suspended"))
 	}
@@ -63,6 +62,8 @@ func (j *Job) Run(ctx context.Context, dir string, observer Observer) error {
 	if r.house, err = j.open(survey); err != nil {
 		return err
 	}
+	r.purse.out = dir
+	defer func() { err = errors.Join(err, r.purse.settle()) }()
 	begin := home.Resume
 	if roster == nil {
 		if roster, err = r.first(ctx); err != nil {
@@ -172,8 +173,11 @@ func (r *run) enlist(ctx context.Context, roster *protocol.Roster) error {
 		if err != nil {
 			return err
 		}
-		ledger := filepath.Join(r.dir, aggregator.StateDir, roster.Plan.JobUID, bid.Namespace, bid.Name)
-		confirmation, err := r.team.AddReal(ctx, contract, source, ledger)
+		if contract.Limit, err = r.purse.start(bid.ClientBid); err != nil {
+			return bid.Origin.Wrap(err)
+		}
+		confirmation, err := r.team.AddReal(ctx, contract, source, r.ledgerDir(r.dir, contract.Client))
+		r.purse.enlisted[contract.Client] = err == nil
 		if misfit, ok := errors.AsType[trainer.MisfitError](err); ok {
 			r.misfits[contract.Client] = misfit.Error()
 		} else if err != nil {

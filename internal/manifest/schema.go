@@ -35,6 +35,8 @@ type schema struct {
 var (
 	jobSchema = sync.OnceValues(func() (*schema, error) { return loadSchema("federatedjobs") })
 	bidSchema = sync.OnceValues(func() (*schema, error) { return loadSchema("clientbids") })
+
+	budgetSchema = sync.OnceValues(func() (*schema, error) { return loadSchema("privacybudgets") })
 )
 
 func loadSchema(plural string) (*schema, error) {

@@ -33,11 +33,13 @@ type Bid struct {
 type Set struct {
 	Jobs []Job
 	Bids []Bid
+	// Budgets holds the privacy budgets, with their defaults.
+	Budgets map[types.NamespacedName]*v1alpha1.PrivacyBudget
 	// NamespaceLabels holds the labels of the Namespace objects among them.
 	NamespaceLabels map[string]map[string]string
 	// Secrets holds the entries of the Secrets among them.
 	Secrets map[types.NamespacedName]map[string]string
-	// Others names the objects that are not jobs or bids.
+	// Others names the objects that are not jobs, bids or budgets.
 	Others []Origin
 }
 
@@ -49,6 +51,7 @@ func Load(paths []string, stdin io.Reader, namespace string) (*Set, error) {
 		return nil, err
 	}
 	set := &Set{NamespaceLabels: map[string]map[string]string{}, Secrets: map[types.NamespacedName]map[string]string{}}
+	set.Budgets = map[types.NamespacedName]*v1alpha1.PrivacyBudget{}
 	seen := map[[3]string]string{}
 	var errs []error
 	for _, document := range documents {
@@ -97,7 +100,7 @@ func (set *Set) note(document Document, namespace string) error {
 // that is passed over.
 func isOurs(document Document) bool {
 	kind := document.GetKind()
-	return strings.HasPrefix(document.GetAPIVersion(), "fedauction") || kind == v1alpha1.KindJob || kind == v1alpha1.KindBid
+	return strings.HasPrefix(document.GetAPIVersion(), "fedauction") || kind == v1alpha1.KindJob || kind == v1alpha1.KindBid || kind == v1alpha1.KindBudget
 }
 
 func (set *Set) add(document Document, origin Origin, namespace string) error {
@@ -120,8 +123,12 @@ func (set *Set) add(document Document, origin Origin, namespace string) error {
 		bid := Bid{ClientBid: new(v1alpha1.ClientBid), Origin: origin}
 		set.Bids = append(set.Bids, bid)
 		return decode(document, bidSchema, bid.ClientBid)
+	case v1alpha1.KindBudget:
+		budget := new(v1alpha1.PrivacyBudget)
+		set.Budgets[types.NamespacedName{Namespace: document.GetNamespace(), Name: origin.Name}] = budget
+		return decode(document, budgetSchema, budget)
 	}
-	return fmt.Errorf("kind: must be %s or %s", v1alpha1.KindJob, v1alpha1.KindBid)
+	return fmt.Errorf("kind: must be %s, %s or %s", v1alpha1.KindJob, v1alpha1.KindBid, v1alpha1.KindBudget)
 }
 
 func decode(document Document, load func() (*schema, error), into any) error {

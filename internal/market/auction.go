@@ -19,6 +19,8 @@ type entry struct {
 	client ID
 	sum    *big.Int // the weighted sum of its numbers, as decrypted
 	open   func() (Terms, error)
+	// binding is the public part of the bid.
+	binding Binding
 }
 
 // place is an entry's position in the ranking.
@@ -109,6 +111,9 @@ func lot(seed int64, client ID) [sha256.Size]byte {
 func (r Rules) verify(e entry) (appraisal, error) {
 	terms, err := e.open()
 	if err != nil {
+		return appraisal{}, err
+	}
+	if err := e.binding.CheckCeiling(terms); err != nil {
 		return appraisal{}, err
 	}
 	bid, err := r.appraise(terms)

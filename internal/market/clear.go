@@ -69,7 +69,9 @@ func Clear(ctx context.Context, s *Scorer, h *KeyHolder, rules Rules, seed int64
 		if err != nil {
 			return entry{}, err
 		}
-		return h.enter(scored, names)
+		e, err := h.enter(scored, names)
+		e.binding = bid.Binding
+		return e, err
 	}
 	entries, errs := make([]entry, len(bids)), make([]error, len(bids))
 	if err := inParallel(ctx, len(bids), func(i int) { entries[i], errs[i] = enter(bids[i]) }); err != nil {

@@ -17,6 +17,8 @@ type Binding struct {
 	JobUID string `json:"jobUID"`
 	// JobDigest is the hash of the job's immutable spec.
 	JobDigest [32]byte `json:"jobDigest"`
+	// Ceiling, unless 0, bounds the bid's ε and offers. Source must state it too, for the seal to cover it.
+	Ceiling float64 `json:"ceiling,omitempty"`
 }
 
 // header is the clear part of a sealed bid: hashes of the key and of the binding.

@@ -34,8 +34,8 @@ func (t *Tender) Admit(scorer *market.Scorer, bid *v1alpha1.ClientBid) error {
 	if t.Simulation != nil {
 		return ErrSimulation
 	}
-	if bid.Spec.Terms != nil {
-		return nil
+	if err := t.Invitation.CheckBudget(bid); err != nil || bid.Spec.Terms != nil {
+		return err
 	}
 	if err := scorer.Admit(t.Invitation.binding(bid), bid.Spec.Sealed); err != nil {
 		return fmt.Errorf("spec.sealed: %w", err)
@@ -50,8 +50,9 @@ type Field struct {
 }
 
 // Enter sorts bids by admit and by the limits on their number. Where a limit binds, the oldest bids
-// count. Those that an earlier auction took are entered as they are.
-func (t *Tender) Enter(earlier, bids []*v1alpha1.ClientBid, admit func(*v1alpha1.ClientBid) error) Field {
+// count. Those that an earlier auction took are entered as they are. A bid that would count is
+// passed to reserve, which has the last word.
+func (t *Tender) Enter(earlier, bids []*v1alpha1.ClientBid, admit, reserve func(*v1alpha1.ClientBid) error) Field {
 	bids = slices.SortedFunc(slices.Values(bids), func(a, b *v1alpha1.ClientBid) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), ID(a).Compare(ID(b)))
 	})
@@ -68,6 +69,8 @@ func (t *Tender) Enter(earlier, bids []*v1alpha1.ClientBid, admit func(*v1alpha1
 			err = fmt.Errorf("its namespace has already entered the %d that spec.auction.maxBidsPerNamespace allows", limit)
 		case len(field.Entered) >= MaxBids:
 			err = fmt.Errorf("the auction is full at %d bids", MaxBids)
+		default:
+			err = reserve(bid)
 		}
 		if err != nil {
 			field.Refused = append(field.Refused, market.Refusal{Client: ID(bid), Reason: err.Error()})

@@ -142,5 +142,10 @@ func ID(bid *v1alpha1.ClientBid) market.ID {
 
 func (in *Invitation) binding(bid *v1alpha1.ClientBid) market.Binding {
 	source, _ := json.Marshal(bid.Spec.Data) // It holds only strings.
-	return market.Binding{Bid: ID(bid), Source: string(source), JobUID: in.UID, JobDigest: in.digest}
+	binding := market.Binding{Bid: ID(bid), Source: string(source), JobUID: in.UID, JobDigest: in.digest}
+	if budget := bid.Spec.PrivacyBudget; budget != nil {
+		binding.Ceiling = float64(budget.MaxEpsilon)
+		binding.Source += fmt.Sprintf("\nprivacyBudget %q %x", budget.Name, binding.Ceiling)
+	}
+	return binding
 }

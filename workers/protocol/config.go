@@ -38,6 +38,8 @@ type WorkerConfig struct {
 	Data    dataset.Source `json:"data"`
 	// Client is set for a real client. A pod of simulated clients asks the aggregator instead.
 	Client *ClientConfig `json:"client,omitempty"`
+	// Close is set, and nothing else, for a last run that closes a real client's ledger.
+	Close *CloseConfig `json:"close,omitempty"`
 }
 
 // ClientConfig is what a real client agreed to.

@@ -47,7 +47,8 @@ func (p Plan) QuorumOf(clients int) int {
 // Contract is what the market agreed with a client, with what the operator adds to it.
 type Contract struct {
 	market.Contract
-	// Limit is what the client's lifetime budget has set aside for this job.
+	// Limit is what the client's lifetime budget has set aside for this job. Only its worker has the
+	// true one; a roster has the PublicLimit.
 	Limit *accountant.Limit `json:"limit,omitempty"`
 	// Grant shows the client's worker that AgreedEpsilon comes from the operator.
 	Grant []byte `json:"grant,omitempty"`

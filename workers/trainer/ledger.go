@@ -34,6 +34,8 @@ type Charges struct {
 	RoundsCharged int                  `json:"roundsCharged"`
 	LastRound     int                  `json:"lastRound"`
 	TaskDigest    string               `json:"taskDigest"`
+	// Closed is set once the total has been stated to a privacy budget. Nothing more is released.
+	Closed bool `json:"closed,omitempty"`
 }
 
 // ledger is a real client's own record of what it has released. It trusts nothing that the
@@ -54,6 +56,9 @@ func openLedger(dir string, plan protocol.Plan, contract protocol.Contract, weig
 	_, err = v.Load(ledgerFile, &l.charges, make([]float32, weights))
 	if err == nil && (l.charges.JobUID != plan.JobUID || l.charges.Client != contract.Client) {
 		err = fmt.Errorf("the ledger in %s belongs to another contract", dir)
+	}
+	if err == nil && l.charges.Closed {
+		err = fmt.Errorf("%w: its ledger is closed", ErrRefused)
 	}
 	if err == nil {
 		err = l.raise(contract.AgreedEpsilon)

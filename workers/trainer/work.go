@@ -34,6 +34,9 @@ func Work(ctx context.Context, config protocol.Config, options Options) error {
 	if config.Worker == nil {
 		return errors.New("the configuration is not a worker's")
 	}
+	if config.Worker.Close != nil {
+		return closeLedger(ctx, *config.Worker.Close, options.Dir)
+	}
 	aggregator, err := protocol.NewClient(config.Worker.Address, config.Credentials, options.Dial)
 	if err != nil {
 		return err

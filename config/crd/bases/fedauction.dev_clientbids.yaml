@@ -295,6 +295,25 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                 type: object
+              privacyBudget:
+                description: PrivacyBudget charges what the bid releases to a lifetime
+                  budget.
+                properties:
+                  maxEpsilon:
+                    description: MaxEpsilon is a public ceiling on the bid's ε and
+                      offers. It is reserved before the bid can win.
+                    maximum: 1000
+                    minimum: 0.01
+                    type: number
+                  name:
+                    description: Name is a PrivacyBudget in the bid's namespace.
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                required:
+                - maxEpsilon
+                - name
+                type: object
               sealed:
                 description: Sealed is the encrypted bid, valid for this name, namespace,
                   data and job only.

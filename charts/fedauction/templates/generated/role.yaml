@@ -79,6 +79,7 @@ rules:
   - clientbids/status
   - federatedjobs/finalizers
   - federatedjobs/status
+  - privacybudgets/status
   verbs:
   - update
 - apiGroups:
@@ -94,6 +95,7 @@ rules:
   - fedauction.dev
   resources:
   - federatedjobs
+  - privacybudgets
   verbs:
   - get
   - list

@@ -8,7 +8,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [fedauction.dev]
-    resources: [auctionrounds, clientbids, federatedjobs]
+    resources: [auctionrounds, clientbids, federatedjobs, privacybudgets]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -19,5 +19,5 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
   - apiGroups: [fedauction.dev]
-    resources: [clientbids, federatedjobs]
+    resources: [clientbids, federatedjobs, privacybudgets]
     verbs: [create, delete, deletecollection, patch, update]
