@@ -15,6 +15,10 @@ import (
 //
 // It tells the members when it fails, so the owner returns the same error, and a
 // *PartyError from here can be trusted where the owner's word cannot.
+//
+// It returns nil once the owner can have the result. From then on those rounds may
+// be run again only as the very same session: with other parties they would cover
+// other rows, and the difference between two results gives rows away.
 func RunKeyHolder(ctx context.Context, link Link, session Session, keys *Keys) error {
 	if err := session.Validate(); err != nil {
 		return err
