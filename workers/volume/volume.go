@@ -118,7 +118,7 @@ func (f File) decode(r *bufio.Reader, header any, weights []float32) error {
 	// A checksum that fits this version shows that the first line was damaged, whatever it says now.
 	if rest, ok := strings.CutPrefix(start, "fedauction "+f.Name+" "); ok && err != nil {
 		version, _, _ := strings.Cut(rest, "\n")
-		if number, err := strconv.Atoi(version); err == nil {
+		if number, err := strconv.Atoi(version); err == nil && number != f.Version {
 			return fmt.Errorf("has format version %d; this release reads %d", number, f.Version)
 		}
 	}
