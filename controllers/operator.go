@@ -10,6 +10,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/clock"
@@ -60,7 +61,7 @@ type Options struct {
 // Scheme returns the kinds that the operator and the CLI use.
 func Scheme() (*runtime.Scheme, error) {
 	scheme := runtime.NewScheme()
-	return scheme, errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
+	return scheme, errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme), networkingv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme))
 }
 
 // Run runs the operator until ctx ends.
@@ -78,7 +79,7 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 	}
 	manager.GetLogger().Info("Loaded the auction key", "fingerprint", key.Public().Fingerprint())
 	notices := new(board.Board)
-	runner := pods.Runner{Client: c, Image: options.Image}
+	runner := pods.Runner{Client: c, Image: options.Image, Namespace: options.Namespace}
 	writer := status.Writer{Client: c, Events: manager.GetEventRecorder("fedauction")}
 	budgets := budget.Keeper{Client: c, Live: manager.GetAPIReader(), Namespace: options.Namespace}
 	gate := round.Gate{Records: records, Keys: keys, Budgets: budgets}

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Derives the deep copies, CRDs and RBAC from the Go sources, and the chart's templates from those.
+# Derives the deep copies, CRDs and RBAC from the Go sources, and the chart's templates from
+# those and from the admission policies.
 # With --check, fails unless the result is what Git's index holds. Run it through make.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -37,6 +38,9 @@ done
 for rbac in config/rbac/*.yaml; do
   [[ $rbac == */kustomization.yaml ]] ||
     template "$rbac" 's/namespace: fedauction-system$/namespace: {{ .Release.Namespace | quote }}/'
+done
+for policy in config/policy/*-policy.yaml; do
+  template "$policy" "/name: repository$/{n;s/\"''\"/{{ .Values.image.repository | squote | quote }}/;}"
 done
 
 if [[ ${1:-} == --check ]]; then

@@ -91,6 +91,7 @@ type Auction struct {
 // Score says what a bid is worth to the buyer.
 // +kubebuilder:validation:XValidation:rule="!(self.form in ['Linear', 'Minimum']) || (has(self.attributes) && self.attributes.size() > 0 && self.attributes.all(a, has(a.min) && has(a.max)))",message="Linear and Minimum need attributes, each with min and max",fieldPath=".attributes"
 // +kubebuilder:validation:XValidation:rule="!has(self.weightsSecretName) || (self.form == 'Linear' && has(self.attributes) && self.attributes.all(a, !has(a.weight)))",message="is only for the Linear form, whose attributes then give no weights",fieldPath=".weightsSecretName"
+// +kubebuilder:validation:XValidation:rule="!has(self.weightsSecretName) || self.weightsSecretName.contains('weights')",message="must have 'weights' in it, since a job's pods may mount no other Secret",fieldPath=".weightsSecretName"
 type Score struct {
 	// Form is Product, the product of value^weight; FLRNDP, which is
 	// exp(ε − max ε)^weight × ln(max samples / samples)^weight; Linear, the sum of
@@ -109,7 +110,8 @@ type Score struct {
 	Attributes []Attribute `json:"attributes,omitempty"`
 
 	// WeightsSecretName is a Secret in this namespace with each attribute's weight under its name.
-	// It is read once, when the auction opens, and bidders never see the weights.
+	// It is read once, when the auction opens, and bidders never see the weights. Its name must have
+	// "weights" in it.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`
 	// +optional

@@ -4,5 +4,6 @@ description: An operator for paid, private federated learning
 type: application
 version: 0.1.0
 appVersion: dev
+kubeVersion: ">=1.30.0-0"
 sources:
   - https://github.com/fedauction/fedauction

@@ -4,4 +4,5 @@ namespace: fedauction-system
 resources:
   - ../crd
   - ../rbac
+  - ../policy
   - ../manager

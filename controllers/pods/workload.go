@@ -78,6 +78,8 @@ func Address(job *v1alpha1.FederatedJob) string {
 type Runner struct {
 	Client client.Client
 	Image  Image
+	// Namespace is the operator's own.
+	Namespace string
 }
 
 // Run makes or updates a workload. Without an authority it gets no credentials.
@@ -144,8 +146,8 @@ func (r Runner) update(ctx context.Context, w *Workload, set *appsv1.StatefulSet
 	return nil
 }
 
-// equip creates the Secret and the Service if they are missing. The operator cannot read them, so it
-// tries whenever the pods are not up. The StatefulSet owns both, and takes them with it.
+// equip creates the NetworkPolicies, the Secret and the Service if they are missing. The operator cannot
+// read them, so it tries whenever the pods are not up. The StatefulSet takes its own with it.
 func (r Runner) equip(ctx context.Context, w *Workload, set *appsv1.StatefulSet, authority *identity.Authority) error {
 	config := w.Config
 	config.Version = protocol.ConfigVersion
@@ -162,13 +164,18 @@ func (r Runner) equip(ctx context.Context, w *Workload, set *appsv1.StatefulSet,
 	meta := metav1.ObjectMeta{Namespace: w.Namespace, Name: w.Name, Labels: w.Labels, OwnerReferences: []metav1.OwnerReference{
 		{APIVersion: appsv1.SchemeGroupVersion.String(), Kind: "StatefulSet", Name: set.Name, UID: set.UID},
 	}}
-	objects := []client.Object{&corev1.Secret{
+	// A pod cannot start without its Secret, so it never runs ahead of its policies.
+	objects := append(r.networkPolicies(w, meta), &corev1.Secret{
 		ObjectMeta: *meta.DeepCopy(), Immutable: new(true), Data: map[string][]byte{path.Base(ConfigFile): encoded},
-	}}
+	})
 	if w.Serves {
-		objects = append(objects, &corev1.Service{ObjectMeta: *meta.DeepCopy(), Spec: corev1.ServiceSpec{
+		service := &corev1.Service{ObjectMeta: *meta.DeepCopy(), Spec: corev1.ServiceSpec{
 			Selector: selector(w.Name), Ports: []corev1.ServicePort{{Name: "tls", Port: protocol.Port}},
-		}})
+		}}
+		// Creating a Service that exists takes a cluster IP first, which the API server then warns of.
+		if !apierrors.IsAlreadyExists(r.Client.Create(ctx, service.DeepCopy(), client.DryRunAll)) {
+			objects = append(objects, service)
+		}
 	}
 	for _, object := range objects {
 		if err := r.Client.Create(ctx, object); client.IgnoreAlreadyExists(err) != nil {

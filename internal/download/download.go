@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -126,6 +127,7 @@ func readerOf(claim *corev1.PersistentVolumeClaim, image string) (*corev1.Pod, e
 	spec := pods.Restricted(options.Image, options.Pod, "reader")
 	spec.RestartPolicy, spec.ActiveDeadlineSeconds = corev1.RestartPolicyNever, new(int64(lifetime.Seconds()))
 	pods.Mount(&spec, claim.Name, pods.OwnDir, true)
+	maps.DeleteFunc(options.Pod.Labels, func(key, _ string) bool { return pods.Identifies(key) })
 	return &corev1.Pod{Spec: spec, ObjectMeta: metav1.ObjectMeta{
 		Namespace: claim.Namespace, GenerateName: "fedauction-reader-",
 		Labels: labels.Merge(options.Pod.Labels, labels.Set{

@@ -275,7 +275,8 @@ spec:
                       weightsSecretName:
                         description: |-
                           WeightsSecretName is a Secret in this namespace with each attribute's weight under its name.
-                          It is read once, when the auction opens, and bidders never see the weights.
+                          It is read once, when the auction opens, and bidders never see the weights. Its name must have
+                          "weights" in it.
                         maxLength: 253
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                         type: string
@@ -292,6 +293,10 @@ spec:
                         give no weights
                       rule: '!has(self.weightsSecretName) || (self.form == ''Linear''
                         && has(self.attributes) && self.attributes.all(a, !has(a.weight)))'
+                    - fieldPath: .weightsSecretName
+                      message: must have 'weights' in it, since a job's pods may mount
+                        no other Secret
+                      rule: '!has(self.weightsSecretName) || self.weightsSecretName.contains(''weights'')'
                 type: object
                 x-kubernetes-validations:
                 - message: give biddingWindow or closesAt, not both
