@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"runtime"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -69,7 +70,9 @@ func newPodCommand(name string, run func(ctx context.Context, config protocol.Co
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			config, err := protocol.ReadConfig(configFile)
 			if err == nil {
-				err = run(logr.NewContext(cmd.Context(), newLogger(cmd)), config, dir)
+				log := newLogger(cmd)
+				log.Info("Starting", "threads", runtime.GOMAXPROCS(0))
+				err = run(logr.NewContext(cmd.Context(), log), config, dir)
 			}
 			if cmd.Context().Err() != nil {
 				return nil
