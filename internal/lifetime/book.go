@@ -155,7 +155,7 @@ func (b *Book) Reserve(budget Budget, r Request) error {
 		return nil
 	}
 	order := b.order(budget)
-	hold := Hold{Use: r.Use, Stage: Reserved, Limit: budget.reservation(order, r.Ceiling), Prior: roundDown(accountant.RDP(r.Prior, order))}
+	hold := Hold{Use: r.Use, Stage: Reserved, Limit: budget.reservation(order, r.Ceiling), Prior: roundUp(accountant.RDP(r.Prior, order))}
 	room := budget.capacity(order) - b.Spent - b.Held()
 	if existing != nil {
 		room += existing.Held()

@@ -64,7 +64,8 @@ func (c *Cluster) standIn() (err error) {
 		return err
 	}
 	for _, kind := range []client.Object{
-		&v1alpha1.FederatedJob{}, &v1alpha1.ClientBid{}, &v1alpha1.AuctionRound{}, &appsv1.StatefulSet{}, &networkingv1.NetworkPolicy{},
+		&v1alpha1.FederatedJob{}, &v1alpha1.ClientBid{}, &v1alpha1.AuctionRound{}, &v1alpha1.PrivacyBudget{},
+		&appsv1.StatefulSet{}, &networkingv1.NetworkPolicy{},
 		&corev1.Namespace{}, &corev1.Pod{}, &corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Service{}, &corev1.PersistentVolumeClaim{},
 	} {
 		informer, err := m.GetInformer(c.ctx, kind)
