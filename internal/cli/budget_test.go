@@ -43,7 +43,7 @@ func TestLocalRunsShareAPrivacyBudget(t *testing.T) {
 	const trained, refused = "Nothing was saved", "spec.privacyBudget: the budget has too little left"
 	state, out := t.TempDir(), t.TempDir()
 	t.Setenv("XDG_STATE_HOME", state)
-	onBudgetSample(t, nil, "clinic", "plan")
+	onBudgetSample(t, nil, "has spent ε = 0 and reserved 0; a new bid can state a maxEpsilon of up to 5.", "plan")
 	if entries, err := os.ReadDir(state); len(entries) > 0 || err != nil {
 		t.Fatalf("plan left %v, %v", entries, err)
 	}

@@ -68,6 +68,7 @@ func newRun() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			defer printBalances(cmd, job)
 			dir := out
 			if out == "" {
 				if dir, err = os.MkdirTemp("", "fedauction-"); err != nil {
@@ -112,6 +113,7 @@ func newPlan() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			defer printBalances(cmd, job)
 			roster, err := job.Plan(cmd.Context())
 			if err != nil {
 				return err

@@ -14,6 +14,7 @@ import (
 
 	"github.com/fedauction/fedauction/internal/learn/accountant"
 	"github.com/fedauction/fedauction/internal/lifetime"
+	"github.com/fedauction/fedauction/internal/tender"
 	"github.com/fedauction/fedauction/workers/trainer"
 	"github.com/fedauction/fedauction/workers/volume"
 )
@@ -114,4 +115,21 @@ func settleHold(book *lifetime.Book, hold lifetime.Hold, mayHaveReleased bool) {
 	}
 	book.Close(hold.Key, total)
 	book.Settle(hold.Key, total)
+}
+
+// Balances returns where each privacy budget in the manifests stands.
+func (j *Job) Balances() (map[types.NamespacedName]lifetime.Balance, error) {
+	balances := map[types.NamespacedName]lifetime.Balance{}
+	for name, budget := range j.set.Budgets {
+		books, err := openBooks(j.BudgetDir)
+		if err != nil {
+			return nil, err
+		}
+		book, err := books.read(name)
+		if err != nil {
+			return nil, err
+		}
+		balances[name] = book.Balance(tender.BudgetOf(budget))
+	}
+	return balances, nil
 }
