@@ -277,8 +277,13 @@ func TestStoredFormat(t *testing.T) {
 		t.Errorf("got %+v, want %+v", b, want)
 	}
 	for _, edit := range [][2]string{
-		{string(golden), ""}, {string(golden), "{}"}, {`"version": 1`, `"version": 2`}, {`"order": 3.9`, `"order": 0`},
-		{`"spent": 0.75`, `"spent": -1`}, {`"limit": 2.5`, `"limit": -1`}, {`"Started"`, `"Paused"`},
+		{string(golden), ""},
+		{string(golden), "{}"},
+		{`"version": 1`, `"version": 2`},
+		{`"order": 3.9`, `"order": 0`},
+		{`"spent": 0.75`, `"spent": -1`},
+		{`"limit": 2.5`, `"limit": -1`},
+		{`"Started"`, `"Paused"`},
 	} {
 		if _, err := Decode([]byte(strings.Replace(string(golden), edit[0], edit[1], 1))); !errors.Is(err, ErrUnreadable) {
 			t.Errorf("a book with %q gives %v", edit[1], err)

@@ -240,6 +240,28 @@ func TestLoserKeepsItsReservationAndReplacesAWinner(t *testing.T) {
 	p.requireSpent(p.released(job, spare))
 }
 
+func TestChainReservesForLateBidsAndChargesEachItsRounds(t *testing.T) {
+	t.Parallel()
+	p := newPatron(t, 5)
+	job := p.job("tumours", 1, `auction: {everyRounds: 2}`)
+	early, late := p.bid(job, "early", 4, 4, `terms: {cost: 490}`), p.bid(job, "late", 4, 4)
+	p.train(early, 2)
+	cluster.Add(t, late)
+	cluster.AwaitState(t, late, v1alpha1.BidEntered, "next auction")
+	p.train(early, 4)
+	cluster.AwaitState(t, late, v1alpha1.BidRefused, "too little left")
+	cluster.Edit(t, p.budget, `spec: {epsilon: 8}`)
+	p.awaitUses("early:Started")
+	cluster.Worker(early).Release()
+
+	cluster.AwaitState(t, job, v1alpha1.JobSucceeded)
+	p.awaitUses("early:Charged", "late:Charged")
+	released := slices.Concat(p.released(job, early), p.released(job, late))
+	if p.requireSpent(released); len(released) != 4 || released[1].Steps != 8 || released[3].Steps != 4 {
+		t.Fatalf("the workers released %v, not a count each with four rounds and two", released)
+	}
+}
+
 func TestEarlyEndChargesWhatTheWorkerReleased(t *testing.T) {
 	t.Parallel()
 	p := newPatron(t, 8)
