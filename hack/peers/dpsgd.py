@@ -20,11 +20,13 @@ import ctypes
 import gzip
 import itertools
 import json
+import math
 import platform
 import statistics
 import time
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -54,21 +56,42 @@ def tune_malloc() -> bool:
     return bool(mallopt(m_mmap_max, 0) and mallopt(m_trim_threshold, 2**31 - 1))
 
 
-def build_model(kind: str) -> nn.Sequential:
-    if kind == "mlp":
-        return nn.Sequential(nn.Linear(784, 200), nn.Sigmoid(), nn.Linear(200, 10))
+@dataclass(frozen=True)
+class Spec:
+    """A model, in the shape of the product's own model.Spec."""
+
+    architecture: str
+    input: Sequence[int]
+    classes: int
+    hidden: Sequence[int] = ()
+    activation: str = ""
+    channels: Sequence[int] = ()
+
+
+MLP = Spec("MLP", (784,), 10, hidden=(200,), activation="Sigmoid")
+CNN = Spec("CNN", (1, 28, 28), 10, channels=(16, 32))
+
+
+def build_model(spec: Spec) -> nn.Sequential:
+    if spec.architecture != "CNN":
+        widths = [math.prod(spec.input), *spec.hidden]
+        layers: list[nn.Module] = []
+        for inputs, outputs in itertools.pairwise(widths):
+            layers += [nn.Linear(inputs, outputs), getattr(nn, spec.activation)()]
+        return nn.Sequential(*layers, nn.Linear(widths[-1], spec.classes))
+    (colours, height, width), (first, second) = spec.input, spec.channels
     return nn.Sequential(
-        nn.Unflatten(1, (1, 28, 28)),
-        nn.Conv2d(1, 16, 5, padding=2), nn.ReLU(), nn.MaxPool2d(2),
-        nn.Conv2d(16, 32, 5, padding=2), nn.ReLU(), nn.MaxPool2d(2),
-        nn.Flatten(), nn.Linear(1568, 10),
+        nn.Unflatten(1, (colours, height, width)),
+        nn.Conv2d(colours, first, 5, padding=2), nn.ReLU(), nn.MaxPool2d(2),
+        nn.Conv2d(first, second, 5, padding=2), nn.ReLU(), nn.MaxPool2d(2),
+        nn.Flatten(), nn.Linear(second * (height // 4) * (width // 4), spec.classes),
     )  # fmt: skip
 
 
-def load_batches(directory: Path | None, size: int) -> list[Batch]:
+def load_batches(spec: Spec, directory: Path | None, size: int) -> list[Batch]:
     """Returns random batches, or real ones from a directory of gzipped IDX files."""
     if directory is None:
-        x, y = torch.rand(POOL, 784), torch.randint(10, (POOL,))
+        x, y = torch.rand(POOL, math.prod(spec.input)), torch.randint(spec.classes, (POOL,))
     else:
 
         def read(name: str, header: int, count: int) -> Tensor:
@@ -270,6 +293,8 @@ def measure(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", choices=("mlp", "cnn"), default="mlp")
+    parser.add_argument("--spec", help="another model, as JSON with the fields of Spec")
+    parser.add_argument("--private-only", action="store_true", help="skip the non-private steps")
     parser.add_argument("--batch", type=int, default=32)
     parser.add_argument("--seconds", type=float, default=2.0, help="per variant")
     parser.add_argument("--data", type=Path, help="IDX directory (default: random pixels)")
@@ -282,35 +307,42 @@ def main() -> None:
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
     torch.manual_seed(0)
-    batches = load_batches(args.data, args.batch)
-    fresh = partial(copy.deepcopy, build_model(args.model))
+    spec = Spec(**json.loads(args.spec)) if args.spec else {"mlp": MLP, "cnn": CNN}[args.model]
+    convolutional = spec.architecture == "CNN"
+    batches = load_batches(spec, args.data, args.batch)
+    fresh = partial(copy.deepcopy, build_model(spec))
 
     def tuned() -> nn.Sequential:
         return fresh().to(memory_format=torch.channels_last)
 
     hand_written: dict[str, ClippedSum] = {"ghost": ghost_sum}
-    if args.model == "cnn" and args.batch > 32:
+    if convolutional and args.batch > 32:
         hand_written["ghost_chunked"] = chunked_sum
-    error = max(disagreement(tuned(), f, batches[0]) for f in hand_written.values())
+    # vmap holds a gradient per example, so it is used only on batches where those fit in 2 GB.
+    fits = max(1, 500_000_000 // sum(p.numel() for p in fresh().parameters()))
+    sample = batches[0][0][: min(fits, 64)], batches[0][1][: min(fits, 64)]
+    error = max(disagreement(tuned(), f, sample) for f in hand_written.values())
     if not error < 1e-3:
         raise SystemExit(f"ghost clipping disagrees with vmap: relative error {error}")
 
-    private = {"vmap": private_step(fresh(), vmap_sum)}
+    private = {"vmap": private_step(fresh(), vmap_sum)} if args.batch <= fits else {}
     private |= {name: private_step(tuned(), f) for name, f in hand_written.items()}
     if version := opacus_version():
         for mode in ("hooks", "ghost"):
             private[f"opacus_{mode}"] = opacus_step(fresh(), batches[0], mode, False)
             private[f"opacus_{mode}_4draw"] = opacus_step(fresh(), batches[0], mode, True)
     others = {"non_private": plain_step(fresh()), "noise_only": noise_only_step(fresh())}
-    if args.model == "cnn":
+    if convolutional:
         others["non_private_channels_last"] = plain_step(tuned())
+    if args.private_only:
+        others = {"noise_only": others["noise_only"]}
 
     cpu, wall = measure(private | others, batches, args.seconds)
     noise_seconds = args.batch / cpu.pop("noise_only")
     del wall["noise_only"]
     best = max(private, key=cpu.__getitem__)
     result = {
-        "model": args.model,
+        "model": spec.architecture,
         "batch": args.batch,
         "data": "idx" if args.data else "random",
         "torch": torch.__version__,

@@ -79,7 +79,7 @@ func (p Plan) Mechanism(c Contract) (m Mechanism, err error) {
 		prior = append(prior, m.Count)
 	}
 	m.Round = accountant.Segment{SamplingRate: min(1, float64(p.BatchSize)/float64(c.Samples)), Steps: p.LocalSteps}
-	m.Round.NoiseMultiplier, err = accountant.Calibrate(prior, m.Round.SamplingRate, p.Rounds*p.LocalSteps, c.AgreedEpsilon, p.Delta, c.Limit)
+	m.Round.NoiseMultiplier, err = accountant.Calibrate(prior, m.Round.SamplingRate, max(1, p.Rounds*p.LocalSteps), c.AgreedEpsilon, p.Delta, c.Limit)
 	if err != nil {
 		return m, fmt.Errorf("calibrating the noise: %w", err)
 	}
