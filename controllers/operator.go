@@ -87,7 +87,7 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 		index(ctx, manager.GetFieldIndexer()),
 		(&job.Reconciler{
 			Client: c, Live: manager.GetAPIReader(), Records: records, Board: notices, Pods: runner, Status: writer, Budgets: budgets,
-			Follower: job.NewFollower(ctx, notices, options.Dial), Keys: keys, Clock: clock.RealClock{}, Grace: cmp.Or(options.Grace, time.Minute),
+			Follower: job.NewFollower(ctx, notices, records, options.Dial), Keys: keys, Clock: clock.RealClock{}, Grace: cmp.Or(options.Grace, time.Minute),
 		}).SetupWithManager(manager),
 		(&round.Reconciler{Client: c, Gate: gate, Board: notices, Status: writer, Clock: clock.RealClock{}}).SetupWithManager(manager),
 		(&bid.Reconciler{Client: c, Records: records, Board: notices, Pods: runner, Status: writer, Gate: gate}).SetupWithManager(manager),

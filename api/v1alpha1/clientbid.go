@@ -150,22 +150,25 @@ type BidStatus struct {
 // Contract is what a winner gives and gets over the whole job.
 type Contract struct {
 	// Samples is the declared number of records.
-	Samples int32 `json:"samples"`
+	// +optional
+	Samples int32 `json:"samples,omitempty"`
 
 	// Epsilon is the ε that was bid.
-	Epsilon float64 `json:"epsilon"`
+	// +optional
+	Epsilon float64 `json:"epsilon,omitempty"`
 
 	// Payment is the auction's pay for all rounds.
 	Payment float64 `json:"payment"`
 
 	// AgreedEpsilon is the ε after negotiation.
-	AgreedEpsilon float64 `json:"agreedEpsilon"`
+	// +optional
+	AgreedEpsilon float64 `json:"agreedEpsilon,omitempty"`
 
 	// Bonus is the pay for the larger ε.
 	Bonus float64 `json:"bonus"`
 }
 
-// Ledger is a client's account in a job.
+// Ledger is a client's account in a job. A vertical one has no privacy figures.
 type Ledger struct {
 	// RoundsDelivered counts the client's accepted updates.
 	RoundsDelivered int32 `json:"roundsDelivered"`
@@ -175,14 +178,18 @@ type Ledger struct {
 
 	// EpsilonSpent is the privacy loss of the noisy row count and of every update that the worker
 	// released, paid or not, rounded up.
-	EpsilonSpent float64 `json:"epsilonSpent"`
+	// +optional
+	EpsilonSpent float64 `json:"epsilonSpent,omitempty"`
 
 	// Delta is the δ that goes with it.
-	Delta float64 `json:"delta"`
+	// +optional
+	Delta float64 `json:"delta,omitempty"`
 
 	// NoiseMultiplier is the deviation of each step's noise, in clip norms.
-	NoiseMultiplier float64 `json:"noiseMultiplier"`
+	// +optional
+	NoiseMultiplier float64 `json:"noiseMultiplier,omitempty"`
 
 	// SamplingRate is the chance that a step takes a given record.
-	SamplingRate float64 `json:"samplingRate"`
+	// +optional
+	SamplingRate float64 `json:"samplingRate,omitempty"`
 }

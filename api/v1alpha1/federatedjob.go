@@ -27,6 +27,14 @@ type FederatedJob struct {
 	Status JobStatus `json:"status,omitzero"`
 }
 
+// OwnData returns the data that the job's owner brings, and the field that names it.
+func (j *FederatedJob) OwnData() (field string, data DataSource) {
+	if j.Spec.Vertical != nil {
+		return "spec.vertical.data", j.Spec.Vertical.Data
+	}
+	return "spec.evaluation.data", j.Spec.Evaluation.Data
+}
+
 // FederatedJobList is a list of jobs.
 // +kubebuilder:object:root=true
 type FederatedJobList struct {
@@ -44,13 +52,19 @@ type FederatedJobList struct {
 // +kubebuilder:validation:XValidation:rule="self.model == oldSelf.model",message="is immutable",fieldPath=".model"
 // +kubebuilder:validation:XValidation:rule="self.training == oldSelf.training",message="is immutable",fieldPath=".training"
 // +kubebuilder:validation:XValidation:rule="self.privacy == oldSelf.privacy",message="is immutable",fieldPath=".privacy"
-// +kubebuilder:validation:XValidation:rule="self.evaluation == oldSelf.evaluation",message="is immutable",fieldPath=".evaluation"
+// +kubebuilder:validation:XValidation:rule="has(self.evaluation) == has(oldSelf.evaluation) && (!has(self.evaluation) || self.evaluation == oldSelf.evaluation)",message="is immutable",fieldPath=".evaluation"
+// +kubebuilder:validation:XValidation:rule="has(self.vertical) == has(oldSelf.vertical) && (!has(self.vertical) || self.vertical == oldSelf.vertical)",message="is immutable",fieldPath=".vertical"
+// +kubebuilder:validation:XValidation:rule="has(self.evaluation) || has(self.vertical)",message="is required, unless the job is vertical",fieldPath=".evaluation",reason=FieldValueRequired
+// +kubebuilder:validation:XValidation:rule="!has(self.vertical) || !(has(self.evaluation) || has(self.simulation) || has(self.negotiation))",message="cannot go with evaluation, simulation or negotiation",fieldPath=".vertical"
+// +kubebuilder:validation:XValidation:rule="!has(self.vertical) || self.model.architecture == 'Logistic'",message="must be Logistic in a vertical job",fieldPath=".model.architecture"
+// +kubebuilder:validation:XValidation:rule="!has(self.vertical) || (self.training.localSteps == 5 && self.training.batchSize == 64 && !has(self.training.quorum))",message="a vertical round is one step on all rows with all parties, so leave out localSteps, batchSize and quorum",fieldPath=".training"
+// +kubebuilder:validation:XValidation:rule="!has(self.vertical) || (self.privacy.delta == 0.00001 && self.privacy.clipNorm == 1.0 && self.privacy.maxEpsilon == 10.0)",message="must be left out, since a vertical job is not differentially private",fieldPath=".privacy"
 // +kubebuilder:validation:XValidation:rule="has(self.simulation) == has(oldSelf.simulation) && (!has(self.simulation) || self.simulation == oldSelf.simulation)",message="is immutable",fieldPath=".simulation"
 // +kubebuilder:validation:XValidation:rule="self.budget > 0.0",message="must be greater than 0",fieldPath=".budget"
 // +kubebuilder:validation:XValidation:rule="!has(self.negotiation) || self.budget <= 0.0 || self.negotiation.budget < self.budget",message="must be less than spec.budget, which includes it",fieldPath=".negotiation.budget"
 // +kubebuilder:validation:XValidation:rule="has(self.simulation) || has(self.auction.maxPayment)",message="is required: only a simulation may leave it out",fieldPath=".auction.maxPayment",reason=FieldValueRequired
 // +kubebuilder:validation:XValidation:rule="!has(self.simulation) || !(has(self.auction.minBids) || has(self.auction.expectedBids) || has(self.auction.biddingWindow) || has(self.auction.closesAt) || has(self.auction.bidderNamespaces))",message="a simulation takes no bids, so leave out minBids, expectedBids, biddingWindow, closesAt and bidderNamespaces",fieldPath=".auction"
-// +kubebuilder:validation:XValidation:rule="has(self.simulation) || !(has(self.auction.bidderNamespaces) || self.auction.score.form == 'FLRNDP') || (has(self.auction.score.attributes) && self.auction.score.attributes.exists(a, a.name == 'samples' && has(a.max)))",message="must give samples a max when the job admits other namespaces or uses the FLRNDP form",fieldPath=".auction.score.attributes"
+// +kubebuilder:validation:XValidation:rule="has(self.simulation) || (has(self.vertical) && has(self.auction.score.attributes)) || !(has(self.auction.bidderNamespaces) || self.auction.score.form == 'FLRNDP') || (has(self.auction.score.attributes) && self.auction.score.attributes.exists(a, a.name == 'samples' && has(a.max)))",message="must give samples a max when the job admits other namespaces or uses the FLRNDP form",fieldPath=".auction.score.attributes"
 // +kubebuilder:validation:XValidation:rule="!has(self.auction.bidderNamespaces) || !has(self.auction.score.attributes) || self.auction.score.attributes.all(a, a.name == 'epsilon' || has(a.max))",message="each needs a max when the job admits other namespaces, or one typo wins everything",fieldPath=".auction.score.attributes"
 // +kubebuilder:validation:XValidation:rule="!has(self.negotiation) || self.auction.mechanism == 'Threshold' || has(self.negotiation.valuePerScore)",message="is required with FirstScore and SecondScore",fieldPath=".negotiation.valuePerScore",reason=FieldValueRequired
 // +kubebuilder:validation:XValidation:rule="!has(self.auction.everyRounds) || (self.auction.everyRounds < self.training.rounds && self.training.rounds <= 100 * self.auction.everyRounds)",message="must be below training.rounds, and give at most 100 auctions",fieldPath=".auction.everyRounds"
@@ -99,7 +113,12 @@ type JobSpec struct {
 	Privacy Privacy `json:"privacy,omitzero"`
 
 	// Evaluation measures the model after each round.
-	Evaluation Evaluation `json:"evaluation"`
+	// +optional
+	Evaluation Evaluation `json:"evaluation,omitzero"`
+
+	// Vertical takes the place of evaluation in a job that buys columns, not rows.
+	// +optional
+	Vertical *Vertical `json:"vertical,omitempty"`
 
 	// Simulation fills the market with synthetic clients. Such a job takes no other bids.
 	// +optional
@@ -135,6 +154,7 @@ type JobStorage struct {
 }
 
 // Simulation describes a market of synthetic clients that share one data set.
+// +kubebuilder:validation:XValidation:rule="!has(self.data.id)",message="only a vertical job matches rows by id",fieldPath=".data.id"
 type Simulation struct {
 	// Clients is the number of bidders.
 	// +kubebuilder:default=100
@@ -262,7 +282,7 @@ type Metrics struct {
 	// Accuracy is the share of records classified correctly.
 	Accuracy float64 `json:"accuracy"`
 
-	// Loss is the mean cross-entropy.
+	// Loss is the mean cross-entropy. A vertical job's is the approximate loss on its training rows.
 	Loss float64 `json:"loss"`
 
 	// F1 is the macro average over classes.
@@ -271,4 +291,8 @@ type Metrics struct {
 	// AUC is the area under the ROC curve of the final model.
 	// +optional
 	AUC float64 `json:"auc,omitempty"`
+
+	// BaselineAccuracy is what a vertical job's owner reaches with its own columns alone.
+	// +optional
+	BaselineAccuracy float64 `json:"baselineAccuracy,omitempty"`
 }

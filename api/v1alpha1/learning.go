@@ -105,7 +105,24 @@ type Privacy struct {
 	MaxEpsilon Epsilon `json:"maxEpsilon,omitempty"`
 }
 
+// Vertical is learning on columns that different parties hold for the same people. The job's owner
+// has the labels.
+// +kubebuilder:validation:XValidation:rule="has(self.data.id) && has(self.data.label) && !has(self.data.split)",message="must be a CSV file with an id and a label column",fieldPath=".data"
+type Vertical struct {
+	// Data is the owner's table.
+	Data DataSource `json:"data"`
+
+	// TestFraction is the share of the common rows that is held out to measure the model.
+	// +kubebuilder:default=0.2
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:ExclusiveMinimum=true
+	// +kubebuilder:validation:Maximum=0.9
+	// +optional
+	TestFraction float64 `json:"testFraction,omitempty"`
+}
+
 // Evaluation measures the model after each round.
+// +kubebuilder:validation:XValidation:rule="!has(self.data.id)",message="only a vertical job matches rows by id",fieldPath=".data.id"
 type Evaluation struct {
 	// Data belongs to the job's owner. It is also the schema: it gives the columns, the classes and
 	// the scaling that every client uses.

@@ -78,6 +78,13 @@ type DataSource struct {
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	Label string `json:"label,omitempty"`
+
+	// ID is the CSV column that matches rows across the tables of a vertical job. A bid's data uses
+	// the job's id column unless given.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	ID string `json:"id,omitempty"`
 }
 
 // Quantity is a Kubernetes quantity such as 500m or 2Gi. Its pattern is tighter than the usual one,

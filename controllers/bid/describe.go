@@ -1,6 +1,7 @@
 package bid
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/fedauction/fedauction/api/v1alpha1"
@@ -131,12 +132,15 @@ func roundUp(epsilon float64) float64 { return math.Ceil(epsilon*1e4) / 1e4 }
 // closed is the verdict on a client's contract in a job that is over, however it ended: the books
 // are settled.
 func closed(outcome protocol.Outcome, s report.Client) status.Verdict {
-	const account = "delivered %d rounds, earned %s and spent ε = %.4g"
+	account := fmt.Sprintf("delivered %d rounds, earned %s and spent ε = %.4g", s.RoundsDelivered, s.Paid, s.EpsilonSpent)
+	if s.Delta == 0 { // A vertical client has no ε.
+		account = fmt.Sprintf("delivered %d rounds and earned %s", s.RoundsDelivered, s.Paid)
+	}
 	switch outcome {
 	case protocol.Succeeded:
-		return status.Done(v1alpha1.BidCompleted, "Completed", account, s.RoundsDelivered, s.Paid, s.EpsilonSpent)
+		return status.Done(v1alpha1.BidCompleted, "Completed", "%s", account)
 	case protocol.Ended:
-		return status.Done(v1alpha1.BidEnded, "JobDeleted", "the job was deleted; "+account, s.RoundsDelivered, s.Paid, s.EpsilonSpent)
+		return status.Done(v1alpha1.BidEnded, "JobDeleted", "the job was deleted; %s", account)
 	}
-	return status.Done(v1alpha1.BidEnded, "JobFailed", "the job failed; "+account, s.RoundsDelivered, s.Paid, s.EpsilonSpent)
+	return status.Done(v1alpha1.BidEnded, "JobFailed", "the job failed; %s", account)
 }

@@ -12,11 +12,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/fedauction/fedauction/workers/protocol"
+	"github.com/fedauction/fedauction/workers/vertical"
 )
 
 // View is what is known of one job. Its parts are replaced and never changed.
 type View struct {
 	Aggregator
+	Finding Finding
 
 	// Admissions and Bidding come from the round's controller while the auction is open.
 	Admissions map[types.UID]Admission
@@ -29,6 +31,14 @@ type Aggregator struct {
 	Progress *protocol.Progress
 	// Problem says why it last did not answer.
 	Problem string
+}
+
+// Finding is why a vertical job's key holder will not go on with one revision of the roster.
+type Finding struct {
+	Revision string
+	// Unfit is the party to replace. Without one, Failure ends the job.
+	Unfit   *vertical.PartyError
+	Failure string
 }
 
 // ForgetAggregator is for when the aggregator is stopped.

@@ -15,6 +15,8 @@ const (
 	reasonInvalid   = "InvalidSpec"
 	reasonNoWinners = "NoWinners"
 	reasonNoQuorum  = "NoQuorum"
+	reasonReleased  = "RoundsReleased"
+	reasonSession   = "SessionFailed"
 	reasonDeleted   = "Deleted"
 )
 
@@ -44,14 +46,23 @@ func decide(seen observation, now time.Time) decision {
 	if ledger := (record.Ledger{Progress: records.Progress(progress), Withdrawn: roster.Withdrawn}); differ(ledger, records.Ledger) {
 		next.ledger = &ledger
 	}
-	if records.Open() == 0 {
+	if records.Open() > 0 {
+		return next
+	}
+	switch finding := seen.view.Finding; {
+	case finding.Revision != roster.Revision():
 		next.call = tender.Next(roster, progress, seen)
+	case finding.Unfit != nil:
+		next.call = tender.Replace(roster, progress, finding.Unfit)
+	default:
+		next.end = &record.End{Reason: reasonReleased, Message: finding.Failure, Ledger: record.Ledger{Progress: records.Progress(progress), Withdrawn: roster.Withdrawn}}
 	}
 	return next
 }
 
 func open(seen observation, now time.Time) decision {
-	fields := []string{protocol.FieldEvaluationData, protocol.FieldSimulationData}
+	own, _ := seen.job.OwnData()
+	fields := []string{own, protocol.FieldSimulationData}
 	for i, data := range pods.JobData(seen.job) {
 		if err := pods.CheckSource(data); err != nil {
 			return decision{end: &record.End{Reason: reasonInvalid, Message: fields[i] + "." + err.Error()}}
@@ -75,6 +86,8 @@ func endOf(roster *protocol.Roster, progress *protocol.Progress) *record.End {
 		end.Reason, end.Message = reasonDeleted, "the job was deleted"
 	case progress.Outcome == protocol.Failed && len(roster.Current().Contracts) == 0:
 		end.Reason, end.Message = reasonNoWinners, roster.WhyEmpty()
+	case progress.Outcome == protocol.Failed && roster.Plan.Vertical != nil:
+		end.Reason, end.Message = reasonSession, progress.Failure
 	case progress.Outcome == protocol.Failed:
 		end.Reason, end.Message = reasonNoQuorum, progress.Failure
 	}

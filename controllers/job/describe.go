@@ -87,7 +87,7 @@ func showProgress(shown *v1alpha1.JobStatus, roster *protocol.Roster, progress *
 	if latest.Round > 0 {
 		shown.Metrics = &v1alpha1.Metrics{
 			Accuracy: status.Figure(latest.Accuracy), Loss: status.Figure(latest.Loss),
-			F1: status.Figure(latest.F1), AUC: status.Figure(progress.AUC),
+			F1: status.Figure(latest.F1), AUC: status.Figure(progress.AUC), BaselineAccuracy: status.Figure(progress.Baseline),
 		}
 	}
 }

@@ -14,8 +14,10 @@ import (
 	"github.com/fedauction/fedauction/controllers/board"
 	"github.com/fedauction/fedauction/controllers/pods"
 	"github.com/fedauction/fedauction/controllers/record"
+	"github.com/fedauction/fedauction/internal/learn/dataset"
 	"github.com/fedauction/fedauction/workers/identity"
 	"github.com/fedauction/fedauction/workers/protocol"
+	"github.com/fedauction/fedauction/workers/vertical"
 )
 
 const (
@@ -29,9 +31,10 @@ const (
 // Follower talks to aggregators outside Reconcile, so that a slow one holds up no other job, and
 // posts what they say on the board.
 type Follower struct {
-	ctx   context.Context
-	board *board.Board
-	dial  protocol.DialFunc
+	ctx     context.Context
+	board   *board.Board
+	records *record.Store
+	dial    protocol.DialFunc
 
 	mu    sync.Mutex
 	links map[types.UID]*link
@@ -44,20 +47,22 @@ type link struct {
 	uid        types.UID
 	aggregator *protocol.Client
 	roster     *protocol.Roster
+	// vertical is set for a job whose survey has no schema.
+	vertical bool
 	// committed is the last round that the aggregator is known to have committed.
 	committed int
 	// shown is the round that the bids were last shown, at shownAt.
 	shown   int
 	shownAt time.Time
 
-	since  time.Time
-	cancel context.CancelFunc
-	done   chan struct{}
+	since   time.Time
+	cancel  context.CancelFunc
+	running sync.WaitGroup
 }
 
 // NewFollower returns a follower whose work ends with ctx. A nil dial uses the network directly.
-func NewFollower(ctx context.Context, b *board.Board, dial protocol.DialFunc) *Follower {
-	return &Follower{ctx: ctx, board: b, dial: dial, links: map[types.UID]*link{}}
+func NewFollower(ctx context.Context, b *board.Board, records *record.Store, dial protocol.DialFunc) *Follower {
+	return &Follower{ctx: ctx, board: b, records: records, dial: dial, links: map[types.UID]*link{}}
 }
 
 func revision(roster *protocol.Roster) string {
@@ -80,17 +85,26 @@ func (f *Follower) Follow(job *v1alpha1.FederatedJob, records record.Set, roster
 	if err != nil {
 		return err
 	}
-	l := &link{board: f.board, name: client.ObjectKeyFromObject(job), uid: job.UID, roster: roster, since: time.Now(), done: make(chan struct{})}
+	l := &link{board: f.board, name: client.ObjectKeyFromObject(job), uid: job.UID, roster: roster, since: time.Now(), vertical: job.Spec.Vertical != nil}
 	if l.aggregator, err = protocol.NewClient(pods.Address(job), credentials, f.dial); err != nil {
 		return err
 	}
 	if known := records.Progress(f.board.View(job.UID).Progress); known != nil {
 		l.committed = known.Latest.Round
 	}
+	holder := keyHolder{link: l, job: job.DeepCopy(), records: f.records}
+	if roster != nil && roster.Plan.Vertical != nil && !roster.Pause && !roster.End {
+		if holder.keys, err = vertical.ParseKeys(records.Tender.KeyHolder); err != nil {
+			return err
+		}
+	}
 	var ctx context.Context
 	ctx, l.cancel = context.WithCancel(f.ctx)
 	f.links[job.UID] = l
-	go l.run(ctx)
+	l.running.Go(func() { l.run(ctx) })
+	if holder.keys != nil {
+		l.running.Go(func() { holder.run(ctx) })
+	}
 	return nil
 }
 
@@ -114,14 +128,13 @@ func (f *Follower) Stop(job types.UID) {
 func (f *Follower) stop(job types.UID) {
 	if l := f.links[job]; l != nil {
 		l.cancel()
-		<-l.done
+		l.running.Wait()
+		l.aggregator.Close()
 		delete(f.links, job)
 	}
 }
 
 func (l *link) run(ctx context.Context) {
-	defer close(l.done)
-	defer l.aggregator.Close()
 	for {
 		before := l.board.View(l.uid).Aggregator
 		heard := before
@@ -153,7 +166,9 @@ func (l *link) poll(ctx context.Context, heard *board.Aggregator) error {
 	defer cancel()
 	if l.roster == nil {
 		survey, err := l.aggregator.Survey(ctx)
-		if err == nil {
+		if l.vertical {
+			survey.Schema = dataset.Schema{}
+		} else if err == nil {
 			err = survey.Schema.Validate()
 		}
 		if err == nil {

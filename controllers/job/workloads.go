@@ -23,7 +23,8 @@ func simulatorName(job *v1alpha1.FederatedJob) types.NamespacedName {
 
 func aggregatorOf(job *v1alpha1.FederatedJob, image pods.Image) *pods.Workload {
 	spec := &job.Spec
-	config := &protocol.AggregatorConfig{Evaluation: pods.Source(spec.Evaluation.Data, spec.Seed)}
+	_, own := job.OwnData()
+	config := &protocol.AggregatorConfig{Evaluation: pods.Source(own, spec.Seed)}
 	if spec.Simulation != nil {
 		config.Simulation = new(pods.Source(spec.Simulation.Data, spec.Seed))
 	}

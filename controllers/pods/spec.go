@@ -139,7 +139,8 @@ func Claims(sources ...v1alpha1.DataSource) []string {
 
 // JobData returns the data sources that a job's aggregator reads.
 func JobData(job *v1alpha1.FederatedJob) []v1alpha1.DataSource {
-	sources := []v1alpha1.DataSource{job.Spec.Evaluation.Data}
+	_, own := job.OwnData()
+	sources := []v1alpha1.DataSource{own}
 	if job.Spec.Simulation != nil {
 		sources = append(sources, job.Spec.Simulation.Data)
 	}

@@ -88,7 +88,14 @@ func issue(ctx context.Context, c client.Client, job *v1alpha1.FederatedJob, rec
 	if err != nil {
 		return err
 	}
-	text, err := json.MarshalIndent(receipt, "", "  ")
+	var shown any = receipt
+	if records.Tender.Plan.Vertical != nil {
+		shown = struct {
+			Receipt
+			report.NoPrivacy
+		}{Receipt: receipt}
+	}
+	text, err := json.MarshalIndent(shown, "", "  ")
 	if err != nil {
 		return err
 	}

@@ -64,10 +64,16 @@ type Entry struct {
 	UID    types.UID `json:"uid"`
 	// Data is the source that a winner sealed, whatever its spec says later.
 	Data *v1alpha1.DataSource `json:"data,omitempty"`
-	// Unsealed is set for a winner with clear terms.
+	// Unsealed is set for a winner that spends ε on clear terms.
 	Unsealed bool `json:"unsealed,omitempty"`
 	// Budget names the PrivacyBudget that a winner sealed.
 	Budget string `json:"budget,omitempty"`
+}
+
+// Session is who took part in the vertical session that starts at one round, stored before its
+// result is released.
+type Session struct {
+	Parties []string `json:"parties"`
 }
 
 // Ledger is the last that the operator knew of a job in training. It settles a job whose aggregator

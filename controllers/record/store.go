@@ -35,10 +35,10 @@ func NewStore(cached client.Client, live client.Reader, namespace string) *Store
 
 // Record is any of a job's records.
 type Record interface {
-	identity.Authority | tender.Tender | tender.Call | Field | Award | Ledger | End
+	identity.Authority | tender.Tender | tender.Call | Field | Award | Session | Ledger | End
 }
 
-// placeOf returns the Secret of a record. Only the records of auctions have a number.
+// placeOf returns the Secret of a record. Only the records of auctions and sessions have a number.
 func placeOf[T Record](job *v1alpha1.FederatedJob, number int) place {
 	p := place{job: job, component: Decision}
 	switch any((*T)(nil)).(type) {
@@ -52,6 +52,8 @@ func placeOf[T Record](job *v1alpha1.FederatedJob, number int) place {
 		p.name, p.component = fmt.Sprint("field-", number), Bulk
 	case *Award:
 		p.name = fmt.Sprint("award-", number)
+	case *Session:
+		p.name = fmt.Sprint("session-", number)
 	case *Ledger:
 		p.name, p.component = "ledger", componentLedger
 	case *End:

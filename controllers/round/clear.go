@@ -135,7 +135,7 @@ func (r *Reconciler) clear(
 		if contract != nil && !t.Plan.Simulated {
 			contract.Grant = records.Pact(entry.Client).Grant(contract.AgreedEpsilon)
 			if before == nil || before.Latest(entry.Client) == nil {
-				entry.Data, entry.Unsealed = &bid.Spec.Data, bid.Spec.Terms != nil
+				entry.Data, entry.Unsealed = &bid.Spec.Data, bid.Spec.Terms != nil && !t.Rules.Vertical
 			}
 		}
 		if limit, held := limits[entry.Client]; held && contract != nil {

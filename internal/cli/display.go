@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -45,16 +46,7 @@ func (d display) auction(roster *protocol.Roster, rows int) {
 		price = fmt.Sprintf(", at %.4g per unit of score", result.Price)
 	}
 	d.printf("%s: %d of %d bids won%s.\n\n", title, len(result.Winners), result.Bids, price)
-	table := tabwriter.NewWriter(d.cmd.OutOrStdout(), 0, 0, 3, ' ', 0)
-	_, _ = fmt.Fprintln(table, "CLIENT\tSAMPLES\tBID ε\tPAYMENT\tAGREED ε\tBONUS")
-	for _, c := range period.Contracts[:min(rows, len(period.Contracts))] {
-		name := c.Client.Name
-		if c.Client.Namespace != d.job.Namespace() {
-			name = c.Client.String()
-		}
-		_, _ = fmt.Fprintf(table, "%s\t%d\t%g\t%s\t%g\t%s\n", name, c.Samples, c.Epsilon, c.Payment, c.AgreedEpsilon, c.Bonus)
-	}
-	_ = table.Flush()
+	d.contracts(period.Contracts[:min(rows, len(period.Contracts))], roster.Plan.Vertical != nil)
 	if more := len(period.Contracts) - rows; more > 0 {
 		d.printf("and %d more, which the report lists\n", more)
 	}
@@ -74,6 +66,38 @@ func (d display) auction(roster *protocol.Roster, rows int) {
 	case result.Unspent > payments:
 		d.printf("Most of the pool, %s, is unspent: the auction stops at the first bid that does not fit, whatever ranks below it.\n", result.Unspent)
 	}
+}
+
+func (d display) contracts(contracts []protocol.Contract, vertical bool) {
+	table := tabwriter.NewWriter(d.cmd.OutOrStdout(), 0, 0, 3, ' ', 0)
+	header := []any{"CLIENT", "PAYMENT"}
+	if !vertical {
+		header = []any{"CLIENT", "SAMPLES", "BID ε", "PAYMENT", "AGREED ε", "BONUS"}
+	}
+	var attributes []string
+	if len(contracts) > 0 {
+		attributes = slices.Sorted(maps.Keys(contracts[0].Attributes))
+	}
+	for _, name := range attributes {
+		header = append(header, strings.ToUpper(name))
+	}
+	layout := strings.Repeat("\t%v", len(header))[1:] + "\n"
+	_, _ = fmt.Fprintf(table, layout, header...)
+	for _, c := range contracts {
+		name := c.Client.Name
+		if c.Client.Namespace != d.job.Namespace() {
+			name = c.Client.String()
+		}
+		row := []any{name, c.Payment}
+		if !vertical {
+			row = []any{name, c.Samples, c.Epsilon, c.Payment, c.AgreedEpsilon, c.Bonus}
+		}
+		for _, attribute := range attributes {
+			row = append(row, c.Attributes[attribute])
+		}
+		_, _ = fmt.Fprintf(table, layout, row...)
+	}
+	_ = table.Flush()
 }
 
 func (d display) refusals(roster *protocol.Roster) {
@@ -118,7 +142,12 @@ func (d *runDisplay) Committed(progress *protocol.Progress) {
 }
 
 func (d *runDisplay) finished() {
-	last := d.progress.Latest
+	last, paid := d.progress.Latest, money(d.roster.Paid(d.progress.Accounts), d.roster.Currency)
+	if d.roster.Plan.Vertical != nil {
+		d.printf("\nAccuracy %.1f%% against %.1f%% for the owner's columns alone; F1 %.4f, AUC %.4f. Paid %s.\n",
+			100*last.Accuracy, 100*d.progress.Baseline, last.F1, d.progress.AUC, paid)
+		return
+	}
 	d.printf("\nAccuracy %.1f%%, F1 %.4f, AUC %.4f. Paid %s; no client spent more than its agreed ε, at δ = %g.\n",
-		100*last.Accuracy, last.F1, d.progress.AUC, money(d.roster.Paid(d.progress.Accounts), d.roster.Currency), d.roster.Plan.Delta)
+		100*last.Accuracy, last.F1, d.progress.AUC, paid, d.roster.Plan.Delta)
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -77,7 +78,7 @@ func seal(ctx context.Context, bid *v1alpha1.ClientBid, find findInvitation, con
 	if err != nil {
 		return err
 	}
-	if err := invitation.CheckBudget(bid); err != nil {
+	if err := cmp.Or(invitation.CheckData(bid.Spec.Data), invitation.CheckBudget(bid)); err != nil {
 		return err
 	}
 	if bid.Spec.Sealed, err = invitation.Seal(bid); err != nil {
@@ -98,9 +99,16 @@ func describeConsent(w io.Writer, bid *v1alpha1.ClientBid, in *tender.Invitation
 	var text bytes.Buffer
 	line := func(format string, args ...any) { _, _ = fmt.Fprintf(&text, format+"\n", args...) }
 	line("%s bids for job %s (UID %q, auction key %s). If it wins:", tender.ID(bid), bid.Job(), in.UID, in.Fingerprint())
-	line("  - it trains a model (%s) on its data, declared as %d records, for %d rounds of %d steps",
-		in.Model.Architecture, terms.Samples, in.Training.Rounds, in.Training.LocalSteps)
-	line("  - all that the data releases is (ε = %g, δ = %g)-differentially private", terms.Epsilon, in.Rules.Delta)
+	learns := "declared records, attributes, ε and pay, a noisy row count, and whether its data fits"
+	if in.Rules.Vertical {
+		learns = "attributes and pay, its numbers of rows and columns, the ids that all tables share, and each column's name, weight, mean and deviation"
+		line("  - its columns join a logistic model for %d rounds, under encryption", in.Training.Rounds)
+		line("  - a vertical bid has NO ε: the model and its scores are exact statistics of the rows")
+	} else {
+		line("  - it trains a model (%s) on its data, declared as %d records, for %d rounds of %d steps",
+			in.Model.Architecture, terms.Samples, in.Training.Rounds, in.Training.LocalSteps)
+		line("  - all that the data releases is (ε = %g, δ = %g)-differentially private", terms.Epsilon, in.Rules.Delta)
+	}
 	line("  - it is paid at least %s for delivering every round", money(terms.Cost, in.Currency))
 	for _, offer := range terms.Offers {
 		if in.Rules.Negotiation != nil {
@@ -112,9 +120,9 @@ func describeConsent(w io.Writer, bid *v1alpha1.ClientBid, in *tender.Invitation
 			budget.Name, budget.MaxEpsilon)
 	}
 	if in.EveryRounds > 0 {
-		line("  - the same bid takes part in a new auction every %d rounds, within the same ε", in.EveryRounds)
+		line("  - the same bid takes part in a new auction every %d rounds, on the same terms", in.EveryRounds)
 	}
-	line("  - the job's owner learns its name, declared records, attributes, ε and pay, a noisy row count, and whether its data fits")
+	line("  - the job's owner learns its name, %s", learns)
 	_, err = text.WriteTo(w)
 	return err
 }

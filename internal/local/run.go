@@ -23,14 +23,18 @@ type Observer interface {
 	Warn(what string, err error)
 }
 
+var errTooManyAuctions = fmt.Errorf("the job needs more than %d auctions", tender.MaxAuctions)
+
 // run is a job in training.
 type run struct {
 	*house
 	dir        string
 	observer   Observer
 	federation *aggregator.Federation
-	team       *trainer.Team
-	simulated  *dataset.Set
+	// A job has a team or, if it is vertical, parties.
+	team      *trainer.Team
+	parties   *parties
+	simulated *dataset.Set
 	// enlisted is the number of the period whose clients the team has.
 	enlisted int
 	misfits  map[market.ID]string
@@ -41,7 +45,7 @@ func (j *Job) Run(ctx context.Context, dir string, observer Observer) (err error
 	if j.job.Spec.Suspend {
 		return j.job.Origin.Wrap(errors.New("spec.suspend: the job is suspended"))
 	}
-	evaluation, err := j.jobSource(protocol.FieldEvaluationData, j.job.Spec.Evaluation.Data)
+	evaluation, err := j.jobSource(j.job.OwnData())
 	if err != nil {
 		return err
 	}
@@ -64,6 +68,11 @@ func (j *Job) Run(ctx context.Context, dir string, observer Observer) (err error
 	}
 	r.purse.out = dir
 	defer func() { err = errors.Join(err, r.purse.settle()) }()
+	if home.Table() != nil {
+		if err := r.gather(home.Table(), roster != nil); err != nil {
+			return err
+		}
+	}
 	begin := home.Resume
 	if roster == nil {
 		if roster, err = r.first(ctx); err != nil {
@@ -77,10 +86,12 @@ func (j *Job) Run(ctx context.Context, dir string, observer Observer) (err error
 	if r.federation.Damage != nil {
 		observer.Warn("repaired", r.federation.Damage)
 	}
-	if r.team, err = trainer.NewTeam(roster.Plan); err != nil {
-		return err
+	if r.parties == nil {
+		if r.team, err = trainer.NewTeam(roster.Plan); err != nil {
+			return err
+		}
+		defer func() { _ = r.team.Close() }()
 	}
-	defer func() { _ = r.team.Close() }()
 	return r.train(ctx)
 }
 
@@ -138,21 +149,17 @@ func (r *run) step(ctx context.Context, roster *protocol.Roster, progress *proto
 		return r.enlist(ctx, roster)
 	}
 	if call := tender.Next(roster, progress, r); call != nil {
-		for _, drop := range call.Drops {
-			r.observer.Warn("dropped", r.Explain(drop.Client, drop.Detail()))
-		}
-		next, err := r.next(ctx, roster, *call)
-		if err != nil {
-			return err
-		}
-		return r.federation.Update(next)
+		return r.hold(ctx, roster, *call)
+	}
+	if r.parties != nil {
+		return r.session(ctx, roster, progress)
 	}
 	task, weights, _, err := r.federation.Task((*protocol.Roster).Serving)
 	if err != nil {
 		return err
 	}
 	if len(task.Clients) == 0 {
-		return fmt.Errorf("the job needs more than %d auctions", tender.MaxAuctions)
+		return errTooManyAuctions
 	}
 	return r.team.Run(ctx, task, weights, func(_ context.Context, update protocol.Update) error {
 		err := r.federation.Submit(update)
@@ -161,6 +168,18 @@ func (r *run) step(ctx context.Context, roster *protocol.Roster, progress *proto
 		}
 		return err
 	})
+}
+
+// hold holds the auction that a call asks for.
+func (r *run) hold(ctx context.Context, roster *protocol.Roster, call tender.Call) error {
+	for _, drop := range call.Drops {
+		r.observer.Warn("dropped", r.Explain(drop.Client, drop.Detail()))
+	}
+	next, err := r.next(ctx, roster, call)
+	if err != nil {
+		return err
+	}
+	return r.federation.Update(next)
 }
 
 func (r *run) enlist(ctx context.Context, roster *protocol.Roster) error {
@@ -176,7 +195,12 @@ func (r *run) enlist(ctx context.Context, roster *protocol.Roster) error {
 		if contract.Limit, err = r.purse.start(bid.ClientBid); err != nil {
 			return bid.Origin.Wrap(err)
 		}
-		confirmation, err := r.team.AddReal(ctx, contract, source, r.ledgerDir(r.dir, contract.Client))
+		var confirmation protocol.Confirmation
+		if r.parties != nil {
+			confirmation, err = r.parties.add(ctx, roster.Plan, bid, source)
+		} else {
+			confirmation, err = r.team.AddReal(ctx, contract, source, r.ledgerDir(r.dir, contract.Client))
+		}
 		r.purse.enlisted[contract.Client] = err == nil
 		if misfit, ok := errors.AsType[trainer.MisfitError](err); ok {
 			r.misfits[contract.Client] = misfit.Error()

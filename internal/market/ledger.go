@@ -8,11 +8,11 @@ import (
 // Contract is what a winner has agreed to for the whole job.
 type Contract struct {
 	Client  ID      `json:"client"`
-	Samples int     `json:"samples"`
-	Epsilon float64 `json:"epsilon"`
+	Samples int     `json:"samples,omitempty"`
+	Epsilon float64 `json:"epsilon,omitempty"`
 	Payment Money   `json:"payment"`
 	// AgreedEpsilon is the ε of the accepted offer, or Epsilon if there is none.
-	AgreedEpsilon float64 `json:"agreedEpsilon"`
+	AgreedEpsilon float64 `json:"agreedEpsilon,omitempty"`
 	Bonus         Money   `json:"bonus"`
 	// Attributes holds the named attributes that the winner was scored on.
 	Attributes map[string]float64 `json:"attributes,omitempty"`

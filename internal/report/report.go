@@ -42,6 +42,7 @@ type Report struct {
 	Clients  []Client       `json:"clients"`
 	Rounds   []Round        `json:"rounds"`
 	Final    metrics.Scores `json:"final"`
+	*Vertical
 }
 
 // Auction is the result of one auction and its negotiation.
@@ -66,10 +67,10 @@ func NameOf(id market.ID) Name { return Name{Client: id.Name, Namespace: id.Name
 // Winner is a contract.
 type Winner struct {
 	Name
-	Samples       int                `json:"samples"`
-	Epsilon       float64            `json:"epsilon"`
+	Samples       int                `json:"samples,omitempty"`
+	Epsilon       float64            `json:"epsilon,omitempty"`
 	Payment       market.Money       `json:"payment"`
-	AgreedEpsilon float64            `json:"agreedEpsilon"`
+	AgreedEpsilon float64            `json:"agreedEpsilon,omitempty"`
 	Bonus         market.Money       `json:"bonus"`
 	Attributes    map[string]float64 `json:"attributes,omitempty"`
 }
@@ -128,7 +129,11 @@ func NewAuction(fromRound int, result market.Result, dropped []market.Refusal) A
 
 // Write prints a Market or a Report as indented JSON.
 func Write[T Market | Report](w io.Writer, report T) error {
+	var shown any = report
+	if whole, ok := shown.(Report); ok && whole.Vertical != nil {
+		shown = showVertical(whole)
+	}
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(report)
+	return encoder.Encode(shown)
 }

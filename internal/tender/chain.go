@@ -3,6 +3,7 @@ package tender
 import (
 	"github.com/fedauction/fedauction/internal/market"
 	"github.com/fedauction/fedauction/workers/protocol"
+	"github.com/fedauction/fedauction/workers/vertical"
 )
 
 // MaxAuctions bounds a job's chain: 100 auctions by schedule, and as many to replace clients.
@@ -46,8 +47,7 @@ type Witness interface {
 // a winner proves unfit, when winners that never started leave a round without its quorum, and when
 // all have withdrawn.
 func Next(roster *protocol.Roster, progress *protocol.Progress, witness Witness) *Call {
-	if progress == nil || progress.Revision != roster.Revision() || progress.Outcome != "" || roster.Pause || roster.End ||
-		len(roster.Periods) >= MaxAuctions {
+	if !mayCall(roster, progress) {
 		return nil
 	}
 	serving, call := roster.Serving(), &Call{FromRound: progress.Latest.Round + 1}
@@ -74,4 +74,21 @@ func Next(roster *protocol.Roster, progress *protocol.Progress, witness Witness)
 		return nil
 	}
 	return call
+}
+
+// Replace returns the call for an auction without a party that the key holder has found unfit, or
+// nil if none can be called now.
+func Replace(roster *protocol.Roster, progress *protocol.Progress, unfit *vertical.PartyError) *Call {
+	for _, contract := range roster.Serving() {
+		if contract.Client.String() == unfit.Party && mayCall(roster, progress) {
+			drop := Drop{Refusal: market.Refusal{Client: contract.Client, Reason: unfit.Detail}}
+			return &Call{FromRound: progress.Latest.Round + 1, Drops: []Drop{drop}}
+		}
+	}
+	return nil
+}
+
+func mayCall(roster *protocol.Roster, progress *protocol.Progress) bool {
+	return progress != nil && progress.Revision == roster.Revision() && progress.Outcome == "" &&
+		!roster.Pause && !roster.End && len(roster.Periods) < MaxAuctions
 }

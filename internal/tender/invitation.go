@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
@@ -46,11 +47,13 @@ type Notice struct {
 
 	Model    v1alpha1.Model    `json:"model"`
 	Training v1alpha1.Training `json:"training"`
-	ClipNorm float64           `json:"clipNorm"`
-	Label    string            `json:"label,omitempty"`
-	Columns  []string          `json:"columns,omitempty"`
-	Shape    []int             `json:"shape,omitempty"`
-	Classes  []string          `json:"classes,omitempty"`
+	ClipNorm float64           `json:"clipNorm,omitempty"`
+	// ID is the id column of a vertical job, which publishes no other.
+	ID      string   `json:"id,omitempty"`
+	Label   string   `json:"label,omitempty"`
+	Columns []string `json:"columns,omitempty"`
+	Shape   []int    `json:"shape,omitempty"`
+	Classes []string `json:"classes,omitempty"`
 
 	PublicKey string `json:"publicKey"`
 }
@@ -133,6 +136,17 @@ func (in *Invitation) Check(t *v1alpha1.Terms) error {
 		return err
 	}
 	return in.Rules.Check(terms)
+}
+
+// CheckData returns why a bid's data source does not suit the job, starting with the field.
+func (in *Invitation) CheckData(data v1alpha1.DataSource) error {
+	switch {
+	case !in.Rules.Vertical && data.ID != "":
+		return errors.New("spec.data.id: only a vertical job matches rows by id")
+	case in.Rules.Vertical && (data.Builtin != "" || data.Split != "" || data.Label != ""):
+		return errors.New("spec.data: a vertical bid brings a CSV file with ids and no label")
+	}
+	return nil
 }
 
 // ID returns the market's name for a bid.

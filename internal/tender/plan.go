@@ -42,6 +42,13 @@ func planOf(job *v1alpha1.FederatedJob, schema dataset.Schema) (protocol.Plan, e
 	if plan.Simulated {
 		plan.Quorum = cmp.Or(training.Quorum, 1)
 	}
+	if spec := job.Spec.Vertical; spec != nil {
+		return protocol.Plan{
+			JobUID: plan.JobUID, Rounds: plan.Rounds, LearningRate: plan.LearningRate, EveryRounds: plan.EveryRounds,
+			RoundTimeout: plan.RoundTimeout, Quorum: 1, QuorumTimeout: plan.QuorumTimeout,
+			Vertical: &protocol.Vertical{ID: spec.Data.ID, Seed: job.Spec.Seed, TestFraction: spec.TestFraction},
+		}, nil
+	}
 	if schema.Shape == nil {
 		return plan, nil
 	}
@@ -62,7 +69,7 @@ func ints(values []int32) []int {
 // Source returns the reader's view of a data source whose path, if it has one, lies at path. The
 // seed only splits a builtin, and is withheld otherwise.
 func Source(data v1alpha1.DataSource, path string, seed int64) dataset.Source {
-	source := dataset.Source{Builtin: data.Builtin, URL: data.URL, SHA256: data.SHA256, Split: data.Split, Label: data.Label}
+	source := dataset.Source{Builtin: data.Builtin, URL: data.URL, SHA256: data.SHA256, Split: data.Split, Label: data.Label, ID: data.ID}
 	if data.Path != "" {
 		source.Path = path
 	}

@@ -21,6 +21,13 @@ func rulesOf(spec *v1alpha1.JobSpec, sizes []int, secretWeights map[string]float
 		Mechanism:  spec.Auction.Mechanism,
 		Score:      scoreOf(spec.Auction.Score, sizes, secretWeights),
 	}
+	if rules.Vertical = spec.Vertical != nil; rules.Vertical {
+		rules.MaxEpsilon, rules.Delta = 0, 0
+		// The default score weighs ε, which a vertical bid does not have. One that is listed is refused.
+		if listed := len(spec.Auction.Score.Attributes); listed < len(rules.Score.Attributes) {
+			rules.Score.Attributes = rules.Score.Attributes[:max(1, listed)]
+		}
+	}
 	if rules.Mechanism != market.Threshold {
 		rules.MaxWinners, rules.CostWeight = int(cmp.Or(spec.Auction.MaxWinners, 1)), cmp.Or(spec.Auction.CostWeight, 1)
 	}

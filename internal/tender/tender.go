@@ -16,6 +16,7 @@ import (
 	"github.com/fedauction/fedauction/internal/learn/dataset"
 	"github.com/fedauction/fedauction/internal/market"
 	"github.com/fedauction/fedauction/workers/protocol"
+	"github.com/fedauction/fedauction/workers/vertical"
 )
 
 // defaultWindow applies when a job sets neither a deadline nor expectedBids.
@@ -28,6 +29,8 @@ type Tender struct {
 	Invitation *Invitation `json:"invitation"`
 	// Rules differ from the invitation's in having the secret weights.
 	Rules market.Rules `json:"rules"`
+	// KeyHolder holds a vertical job's secret keys.
+	KeyHolder json.RawMessage `json:"keyHolder,omitempty"`
 }
 
 // Open starts a job's auction. Its errors are faults of the job, and name the field. With an empty
@@ -43,6 +46,9 @@ func Open(job *v1alpha1.FederatedJob, survey protocol.Survey, key *market.Public
 		t.Simulation = &protocol.Simulation{Sizes: sizes, LabelAlpha: simulation.LabelAlpha, MaxPods: int(simulation.MaxPods)}
 	}
 	if t.Plan, err = planOf(job, survey.Schema); err != nil {
+		return nil, err
+	}
+	if err := t.makeKeyHolder(); err != nil {
 		return nil, err
 	}
 	if _, err := Invited(job); err != nil {
@@ -65,7 +71,7 @@ func Open(job *v1alpha1.FederatedJob, survey protocol.Survey, key *market.Public
 	if err != nil {
 		return nil, err
 	}
-	encoded, err := json.Marshal(Notice{
+	notice := Notice{
 		Version: invitationVersion, Job: job.Name, Namespace: job.Namespace, UID: string(job.UID), SpecDigest: SpecDigest(spec),
 		Currency: spec.Currency, Rules: t.Rules.Public(), ClosesAt: closesAt.UTC(),
 		MinBids: int(cmp.Or(spec.Auction.MinBids, 1)), ExpectedBids: int(spec.Auction.ExpectedBids),
@@ -74,12 +80,30 @@ func Open(job *v1alpha1.FederatedJob, survey protocol.Survey, key *market.Public
 		Model: completeModel(spec.Model), Training: spec.Training, ClipNorm: spec.Privacy.ClipNorm,
 		Label: survey.Schema.Label, Columns: survey.Schema.Columns, Shape: survey.Schema.Shape, Classes: survey.Schema.Classes,
 		PublicKey: string(keyText),
-	})
+	}
+	if spec.Vertical != nil {
+		notice.ID, notice.ClipNorm, notice.Training.LocalSteps, notice.Training.BatchSize = spec.Vertical.Data.ID, 0, 0, 0
+	}
+	encoded, err := json.Marshal(notice)
 	if err != nil {
 		return nil, err
 	}
 	t.Invitation, err = ParseInvitation(encoded)
 	return t, err
+}
+
+func (t *Tender) makeKeyHolder() error {
+	if t.Plan.Vertical == nil {
+		return nil
+	}
+	keys, err := vertical.GenerateKeys()
+	if err == nil {
+		t.KeyHolder, err = keys.Marshal()
+	}
+	if err == nil {
+		t.Plan.Vertical.Keys, err = keys.Public().Marshal()
+	}
+	return err
 }
 
 // SpecDigest hashes the part of a spec that gives the job its meaning.

@@ -119,7 +119,7 @@ func (f *Federation) failBelowQuorum(have, quorum int, missing func(market.ID) b
 // commit makes the open round count. The lock is held until it is on the volume, and a failure to
 // get it there ends the federation, so nobody sees a round that a crash could undo.
 func (f *Federation) commit() error {
-	r, number, periods := f.round, len(f.books.Rounds)+1, len(f.roster.Periods)
+	r, number := f.round, len(f.books.Rounds)+1
 	f.weights = f.average.mean(float64(r.acceptedSamples) / float64(r.samples))
 	scores := metrics.Quick(f.logits(), f.home.evaluation.Labels(), f.roster.Plan.Model.Classes)
 	f.books.Rounds = append(f.books.Rounds, report.Round{
@@ -131,11 +131,7 @@ func (f *Federation) commit() error {
 		fault, answered := r.answers[account.Client]
 		account.Absent, account.Refused = !answered && f.roster.InForce(account.Client) != nil, fault != nil
 		if answered && fault == nil {
-			// Progress hands out these slices, so they are replaced and never changed.
-			delivered := make([]int, periods)
-			copy(delivered, account.Delivered)
-			delivered[periods-1]++
-			account.Delivered = delivered
+			f.credit(account, 1)
 		}
 	}
 	clear(f.returned)
@@ -144,6 +140,15 @@ func (f *Federation) commit() error {
 	}
 	f.wait(nil)
 	return nil
+}
+
+// credit counts rounds under the contract in force. Progress hands out the slice, so it is replaced
+// and never changed.
+func (f *Federation) credit(account *protocol.Account, rounds int) {
+	delivered := make([]int, len(f.roster.Periods))
+	copy(delivered, account.Delivered)
+	delivered[len(delivered)-1] += rounds
+	account.Delivered = delivered
 }
 
 func (f *Federation) logits() []float32 {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/fedauction/fedauction/internal/report"
 	"github.com/fedauction/fedauction/workers/protocol"
+	"github.com/fedauction/fedauction/workers/vertical"
 	"github.com/fedauction/fedauction/workers/volume"
 )
 
@@ -21,6 +22,8 @@ type books struct {
 	Accounts []protocol.Account `json:"accounts"`
 	Outcome  protocol.Outcome   `json:"outcome,omitempty"`
 	Failure  string             `json:"failure,omitempty"`
+	// Session is the result of a vertical job's last session.
+	Session *vertical.Result `json:"session,omitempty"`
 }
 
 // resume checks stored books against the roster, and allows for the round that the last process may
@@ -33,7 +36,7 @@ func (b *books) resume(roster *protocol.Roster) error {
 	if err := roster.With(protocol.Orders{End: true}).Check(&progress); err != nil {
 		return fmt.Errorf("the checkpoint does not fit the job's contracts: %w", err)
 	}
-	if b.Outcome != "" || roster.Pause || roster.End || len(b.Rounds) == roster.Plan.Rounds || roster.AuctionDue(len(b.Rounds)) {
+	if roster.Plan.Vertical != nil || b.Outcome != "" || roster.Pause || roster.End || len(b.Rounds) == roster.Plan.Rounds || roster.AuctionDue(len(b.Rounds)) {
 		return nil
 	}
 	for _, contract := range roster.Serving() {

@@ -26,7 +26,8 @@ var (
 // Federation is a job in training. Its methods are events, after each of which it moves on as far as
 // it can. It is safe for concurrent use.
 type Federation struct {
-	home  *Home
+	home *Home
+	// model is nil in a vertical job.
 	model *model.Model
 	// Damage tells of a copy of the checkpoint that was replaced on opening.
 	Damage error
@@ -52,21 +53,21 @@ type Federation struct {
 }
 
 func newFederation(home *Home, roster *protocol.Roster) (*Federation, error) {
-	m, err := model.New(roster.Plan.Model)
+	m, size, err := modelOf(roster.Plan)
 	if err != nil {
 		return nil, err
 	}
 	f := &Federation{
-		home: home, model: m, books: books{JobUID: roster.Plan.JobUID}, average: average{sum: make([]int64, m.Size())},
+		home: home, model: m, books: books{JobUID: roster.Plan.JobUID}, average: average{sum: make([]int64, size)},
 		returned: map[market.ID]bool{}, changed: make(chan struct{}),
 	}
-	stored, weights, damage, err := home.loadCheckpoint(m.Size())
+	stored, weights, damage, err := home.loadCheckpoint(size)
 	switch {
 	case err != nil:
 		return nil, err
-	case stored == nil:
+	case stored == nil && m != nil:
 		f.weights = m.Init(roster.Seed)
-	default:
+	case stored != nil:
 		if err := stored.resume(roster); err != nil {
 			return nil, err
 		}
@@ -102,7 +103,7 @@ func (f *Federation) Update(roster *protocol.Roster) error {
 // adopt drops an open round if its contracts have changed. Its weights have not, so a worker that
 // has answered it sends the same bytes again and is charged nothing more.
 func (f *Federation) adopt(roster *protocol.Roster) error {
-	if f.roster == nil || len(roster.Periods) != len(f.roster.Periods) || roster.Pause != f.roster.Pause {
+	if f.roster == nil || len(roster.Periods) != len(f.roster.Periods) || roster.Pause != f.roster.Pause || roster.Plan.Vertical != nil {
 		f.wait(nil)
 	}
 	f.roster = roster
@@ -253,6 +254,9 @@ func (f *Federation) Progress() (*protocol.Progress, error) {
 	p := &protocol.Progress{
 		Revision: f.roster.Revision(), Periods: len(f.roster.Periods), Accounts: slices.Clone(f.books.Accounts),
 		Outcome: f.books.Outcome, Failure: f.books.Failure, AUC: f.auc,
+	}
+	if f.books.Session != nil {
+		p.Baseline = f.books.Session.Baseline.Scores.Accuracy
 	}
 	if n := len(f.books.Rounds); n > 0 {
 		p.Latest = f.books.Rounds[n-1]

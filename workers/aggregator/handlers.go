@@ -33,6 +33,7 @@ type server struct {
 
 	federation *Federation
 	intake     *intake
+	relay      relay
 }
 
 func (s *server) begin(roster *protocol.Roster, open func(*protocol.Roster) (*Federation, error)) error {
@@ -43,7 +44,7 @@ func (s *server) begin(roster *protocol.Roster, open func(*protocol.Roster) (*Fe
 	if federation.Damage != nil {
 		s.log.Error(federation.Damage, "Replaced a copy of the checkpoint from the other")
 	}
-	s.federation, s.intake = federation, newIntake(federation.model.Size())
+	s.federation, s.intake = federation, newIntake(max(1, len(federation.average.sum)))
 	close(s.started)
 	s.log.Info("Training", "clients", len(roster.Current().Contracts))
 	return nil
@@ -100,9 +101,17 @@ func (s *server) routes() http.Handler {
 	route("GET "+protocol.PathSurvey, s.getSurvey, identity.Operator)
 	route("PUT "+protocol.PathRoster, s.putRoster, identity.Operator)
 	route("GET "+protocol.PathProgress, s.once(0, s.getProgress), identity.Operator)
+	route("PUT "+protocol.PathConfirm, s.once(0, s.putConfirmation), identity.Worker)
+	if s.home.table != nil {
+		roles := []identity.Role{identity.Operator, identity.Worker}
+		route("GET "+protocol.PathMail+"/attempt", s.once(protocol.PollTime, s.getAttempt), roles...)
+		route("DELETE "+protocol.PathMail+"/attempt", s.inAttempt(s.deleteAttempt), roles...)
+		route("GET "+protocol.PathMail, s.inAttempt(s.getMail), roles...)
+		route("PUT "+protocol.PathMail, s.inAttempt(s.putMail), roles...)
+		return mux
+	}
 	route("GET "+protocol.PathAssignment, s.once(protocol.PollTime, s.getAssignment), identity.Simulator)
 	route("GET "+protocol.PathTask, s.once(protocol.PollTime, s.getTask), identity.Worker, identity.Simulator)
-	route("PUT "+protocol.PathConfirm, s.once(0, s.putConfirmation), identity.Worker)
 	route("PUT "+protocol.PathUpdate, s.once(0, s.putUpdate), identity.Worker, identity.Simulator)
 	return mux
 }

@@ -26,19 +26,43 @@ type Home struct {
 	state      *volume.Volume
 	evaluation *dataset.Set
 	schema     dataset.Schema
+	// table takes the place of both in a vertical job.
+	table *dataset.Keyed
 }
 
-// OpenHome reads the evaluation data and locks the folder.
+// OpenHome reads the job's own data and locks the folder. Data with an id column is a vertical table.
 func OpenHome(ctx context.Context, dir string, evaluation dataset.Source) (*Home, error) {
-	set, schema, err := dataset.LoadEvaluation(ctx, evaluation)
-	if err != nil {
-		return nil, &protocol.DataError{Field: protocol.FieldEvaluationData, Err: err}
+	h, field := &Home{dir: dir}, protocol.FieldEvaluationData
+	var err error
+	if evaluation.ID == "" {
+		h.evaluation, h.schema, err = dataset.LoadEvaluation(ctx, evaluation)
+	} else {
+		field = protocol.FieldVerticalData
+		h.table, err = dataset.LoadOwner(ctx, evaluation, evaluation.ID)
 	}
-	state, err := volume.Open(filepath.Join(dir, StateDir))
 	if err != nil {
+		return nil, &protocol.DataError{Field: field, Err: err}
+	}
+	if h.state, err = volume.Open(filepath.Join(dir, StateDir)); err != nil {
 		return nil, err
 	}
-	return &Home{dir: dir, state: state, evaluation: set, schema: schema}, nil
+	return h, nil
+}
+
+// Table returns the table of a vertical job's owner.
+func (h *Home) Table() *dataset.Keyed { return h.table }
+
+// modelOf returns a plan's model and its size. A vertical job has none here: its weights stay with
+// the key holder.
+func modelOf(plan protocol.Plan) (*model.Model, int, error) {
+	if plan.Vertical != nil {
+		return nil, 0, nil
+	}
+	m, err := model.New(plan.Model)
+	if err != nil {
+		return nil, 0, err
+	}
+	return m, m.Size(), nil
 }
 
 // Close releases the folder.
@@ -75,11 +99,11 @@ func (h *Home) Start(roster *protocol.Roster) (*Federation, error) {
 
 // Discard clears the folder of a job that has committed no round, and reports whether it did.
 func (h *Home) Discard(roster *protocol.Roster) (bool, error) {
-	m, err := model.New(roster.Plan.Model)
+	_, size, err := modelOf(roster.Plan)
 	if err != nil {
 		return false, err
 	}
-	stored, _, _, err := h.loadCheckpoint(m.Size())
+	stored, _, _, err := h.loadCheckpoint(size)
 	if err != nil || stored != nil && len(stored.Rounds) > 0 {
 		return false, err
 	}

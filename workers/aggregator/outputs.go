@@ -21,15 +21,21 @@ func (f *Federation) writeOutputs() error {
 	if len(f.books.Rounds) == 0 {
 		return nil
 	}
-	if err := volume.Replace(filepath.Join(f.home.dir, report.ModelFile), f.writeModel); err != nil {
-		return err
+	// A vertical job has a model only after its last session.
+	if session := f.books.Session; session == nil || session.Model != nil {
+		if err := volume.Replace(filepath.Join(f.home.dir, report.ModelFile), f.writeModel); err != nil {
+			return err
+		}
 	}
 	return volume.Replace(filepath.Join(f.home.dir, report.ReportFile), f.writeReport)
 }
 
 func (f *Federation) writeModel(w io.Writer) error {
+	if session := f.books.Session; session != nil {
+		return writeVerticalModel(w, session.Model)
+	}
 	schema := f.roster.Plan.Schema
-	metadata := map[string]string{"format": "pt", "version": modelVersion, "architecture": f.model.Spec().Architecture}
+	metadata := map[string]string{"architecture": f.model.Spec().Architecture}
 	structured := map[string]any{"layers": f.model.Layers(), "input": f.model.Spec().Input, "classes": schema.Classes}
 	if len(schema.Columns) > 0 {
 		metadata["label"] = schema.Label
@@ -38,6 +44,16 @@ func (f *Federation) writeModel(w io.Writer) error {
 	} else {
 		structured["scaling"] = map[string]any{"mean": 0, "deviation": 255}
 	}
+	var tensors []safetensors.Tensor
+	for _, t := range f.model.Tensors() {
+		tensors = append(tensors, safetensors.Tensor(t))
+	}
+	return writeTensors(w, tensors, f.weights, metadata, structured)
+}
+
+// writeTensors writes a model file. Its metadata can hold only text, so structured values go in as JSON.
+func writeTensors(w io.Writer, tensors []safetensors.Tensor, values []float32, metadata map[string]string, structured map[string]any) error {
+	metadata["format"], metadata["version"] = "pt", modelVersion
 	for key, value := range structured {
 		encoded, err := json.Marshal(value)
 		if err != nil {
@@ -45,11 +61,7 @@ func (f *Federation) writeModel(w io.Writer) error {
 		}
 		metadata[key] = string(encoded)
 	}
-	var tensors []safetensors.Tensor
-	for _, t := range f.model.Tensors() {
-		tensors = append(tensors, safetensors.Tensor(t))
-	}
-	return safetensors.Write(w, tensors, f.weights, metadata)
+	return safetensors.Write(w, tensors, values, metadata)
 }
 
 func (f *Federation) writeReport(w io.Writer) error {
@@ -58,13 +70,21 @@ func (f *Federation) writeReport(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	final := metrics.Full(f.logits(), f.home.evaluation.Labels(), roster.Plan.Model.Classes)
-	if f.books.Outcome != "" {
-		f.auc = final.AUC
-	}
-	return report.Write(w, report.Report{
+	whole := report.Report{
 		Market: roster.Market(), Version: report.Version, Currency: roster.Currency,
 		Outcome: cmp.Or(string(f.books.Outcome), "Suspended"), Failure: f.books.Failure,
-		Paid: roster.Paid(f.books.Accounts), Clients: clients, Rounds: f.books.Rounds, Final: final,
-	})
+		Paid: roster.Paid(f.books.Accounts), Clients: clients, Rounds: f.books.Rounds,
+	}
+	if session := f.books.Session; session != nil {
+		whole.Final, whole.Vertical = session.Joint.Scores, &report.Vertical{
+			Baseline: session.Baseline.Scores, ROC: session.Joint.ROC, BaselineROC: session.Baseline.ROC,
+			TrainRows: session.Rows.Train, TestRows: session.Rows.Test,
+		}
+	} else {
+		whole.Final = metrics.Full(f.logits(), f.home.evaluation.Labels(), roster.Plan.Model.Classes)
+	}
+	if f.books.Outcome != "" {
+		f.auc = whole.Final.AUC
+	}
+	return report.Write(w, whole)
 }

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -56,6 +57,9 @@ func Serve(ctx context.Context, config protocol.Config, dir string, listen func(
 	go func() { stop(web.Serve(tls.NewListener(listener, tlsConfig))) }()
 	s.log.Info("Serving", "address", listener.Addr().String())
 
+	var sessions sync.WaitGroup
+	defer sessions.Wait()
+	sessions.Go(func() { s.runSessions(running) })
 	s.keepTime(running)
 	_ = web.Close()
 	s.halt()

@@ -83,6 +83,7 @@ func (e *DataError) Unwrap() error { return e.Err }
 const (
 	FieldEvaluationData = "spec.evaluation.data"
 	FieldSimulationData = "spec.simulation.data"
+	FieldVerticalData   = "spec.vertical.data"
 	FieldBidData        = "spec.data"
 	FieldWeights        = "spec.auction.score.weightsSecretName"
 )

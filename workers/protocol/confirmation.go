@@ -34,7 +34,7 @@ func (p Plan) Unfit(c Contract, confirmation *Confirmation) string {
 		return ""
 	case !confirmation.Fit:
 		return ReasonMisfit
-	case confirmation.Rows < c.Samples && p.Short(c, confirmation.Rows):
+	case p.Vertical == nil && confirmation.Rows < c.Samples && p.Short(c, confirmation.Rows):
 		return ReasonShort
 	}
 	return ""

@@ -28,6 +28,8 @@ type Plan struct {
 	Delta        float64        `json:"delta"`
 	// Simulated clients do not confirm their data, and have no ledger of their own.
 	Simulated bool `json:"simulated,omitempty"`
+	// Vertical, if set, takes the place of Model, Schema and the fields of DP-SGD.
+	Vertical *Vertical `json:"vertical,omitempty"`
 
 	// EveryRounds is the number of rounds between auctions, or 0 for a single auction.
 	EveryRounds int `json:"everyRounds,omitempty"`

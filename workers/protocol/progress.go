@@ -72,6 +72,8 @@ type Progress struct {
 	Outcome Outcome `json:"outcome,omitempty"`
 	Failure string  `json:"failure,omitempty"`
 	AUC     float64 `json:"auc,omitempty"`
+	// Baseline is the accuracy of a vertical job's owner alone.
+	Baseline float64 `json:"baseline,omitempty"`
 }
 
 // Account returns a client's account, which is empty if the aggregator has none yet.

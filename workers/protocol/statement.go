@@ -74,6 +74,9 @@ func (r *Roster) Released(a Account) ([]accountant.Segment, Mechanism, error) {
 
 // Statement returns what a client has delivered, earned and spent.
 func (r *Roster) Statement(a Account) (report.Client, error) {
+	if r.Plan.Vertical != nil {
+		return report.Client{Name: report.NameOf(a.Client), RoundsDelivered: a.Rounds(), Paid: r.Earned(a)}, nil
+	}
 	released, mechanism, err := r.Released(a)
 	if err != nil {
 		return report.Client{}, err
@@ -121,7 +124,7 @@ func (r *Roster) Settle(accounts []Account) ([]Account, error) {
 		claims[i].Earned = statement.Paid
 	}
 	for _, contract := range r.Serving() {
-		if i := r.positions[contract.Client]; i < len(accounts) && r.Plan.Unfit(contract, accounts[i].Confirmation) == "" {
+		if i := r.positions[contract.Client]; i < len(accounts) && r.Plan.Vertical == nil && r.Plan.Unfit(contract, accounts[i].Confirmation) == "" {
 			claims[i].Total, claims[i].EpsilonShare = contract.Payment+contract.Bonus, min(1, statements[i].EpsilonSpent/contract.AgreedEpsilon)
 		}
 	}

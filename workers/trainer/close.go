@@ -18,7 +18,7 @@ func closeLedger(ctx context.Context, config protocol.CloseConfig, dir string) e
 	// The worker that trained may still be stopping, and holds the lock until it has.
 	const patience, pause = time.Minute, 200 * time.Millisecond
 	v, err := volume.Open(dir)
-	for waited := time.Duration(0); err != nil && waited < patience && sleep(ctx, pause); waited += pause {
+	for waited := time.Duration(0); err != nil && waited < patience && protocol.Sleep(ctx, pause); waited += pause {
 		v, err = volume.Open(dir)
 	}
 	if err != nil {

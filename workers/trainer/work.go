@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
-	"net/http"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -63,6 +61,9 @@ type worker struct {
 }
 
 func (w *worker) run(ctx context.Context) error {
+	if agreed := w.config.Client; agreed != nil && agreed.Plan.Vertical != nil {
+		return w.takePart(ctx)
+	}
 	start := w.assign
 	if w.config.Client != nil {
 		start = w.enlist
@@ -77,7 +78,7 @@ func (w *worker) run(ctx context.Context) error {
 	weights := make([]float32, w.team.model.Size())
 	for {
 		var task protocol.Task
-		err := persist(ctx, func() (err error) {
+		err := protocol.Persist(ctx, func() (err error) {
 			task, err = w.aggregator.Task(ctx, w.options.Pod, weights)
 			return err
 		})
@@ -101,8 +102,7 @@ func (w *worker) run(ctx context.Context) error {
 	}
 }
 
-// enlist reads a real client's data. Data that does not fit is the worker's answer, not its end:
-// the job needs to hear of it to find a replacement.
+// enlist reads a real client's data and opens its ledger.
 func (w *worker) enlist(ctx context.Context) (err error) {
 	agreed := w.config.Client
 	if w.team, err = NewTeam(agreed.Plan); err != nil {
@@ -111,11 +111,19 @@ func (w *worker) enlist(ctx context.Context) (err error) {
 	if w.options.NoiseKeys != nil {
 		w.team.keys = w.options.NoiseKeys
 	}
+	return w.prepare(ctx, func(ctx context.Context) (protocol.Confirmation, error) {
+		return w.team.AddReal(ctx, agreed.Contract, w.config.Data, w.options.Dir)
+	})
+}
+
+// prepare loads a real client's data and keeps its confirmation. Data that does not fit is the
+// worker's answer, not its end: the job needs to hear of it to find a replacement.
+func (w *worker) prepare(ctx context.Context, load func(context.Context) (protocol.Confirmation, error)) (err error) {
 	var confirmation protocol.Confirmation
 	for delay := time.Second; ; delay *= 2 {
-		confirmation, err = w.team.AddReal(ctx, agreed.Contract, w.config.Data, w.options.Dir)
+		confirmation, err = load(ctx)
 		// A download may fail by chance, which should not cost the contract.
-		if err == nil || w.config.Data.URL == "" || delay > 16*time.Second || !sleep(ctx, delay) {
+		if err == nil || w.config.Data.URL == "" || delay > 16*time.Second || !protocol.Sleep(ctx, delay) {
 			break
 		}
 	}
@@ -124,12 +132,12 @@ func (w *worker) enlist(ctx context.Context) (err error) {
 		cause, err = misfit.Error(), nil
 		logr.FromContextOrDiscard(ctx).Info("The data cannot be used", "cause", cause)
 	}
-	w.confirmation = agreed.Pact.Prove(confirmation, cause)
+	w.confirmation = w.config.Client.Pact.Prove(confirmation, cause)
 	return err
 }
 
 func (w *worker) confirm(ctx context.Context) error {
-	err := persist(ctx, func() error { return w.aggregator.Confirm(ctx, w.confirmation) })
+	err := protocol.Persist(ctx, func() error { return w.aggregator.Confirm(ctx, w.confirmation) })
 	if protocol.HasStatus(err, protocol.StatusStale) {
 		return nil
 	}
@@ -155,7 +163,7 @@ func (w *worker) accept(task protocol.Task) error {
 // assign fetches the simulated clients that this pod runs.
 func (w *worker) assign(ctx context.Context) error {
 	var assignment protocol.Assignment
-	err := persist(ctx, func() (err error) {
+	err := protocol.Persist(ctx, func() (err error) {
 		assignment, err = w.aggregator.Assignment(ctx, w.options.Pod)
 		return err
 	})
@@ -175,40 +183,11 @@ func (w *worker) assign(ctx context.Context) error {
 }
 
 func (w *worker) deliver(ctx context.Context, update protocol.Update) error {
-	err := persist(ctx, func() error { return w.aggregator.SendUpdate(ctx, update) })
+	err := protocol.Persist(ctx, func() error { return w.aggregator.SendUpdate(ctx, update) })
 	if protocol.HasStatus(err, protocol.StatusStale) || protocol.HasStatus(err, protocol.StatusMalformed) {
 		// Its round is over or goes on without it, or an earlier attempt arrived.
 		logr.FromContextOrDiscard(ctx).Info("The update was not taken", "round", update.Round, "reason", err.Error())
 		return nil
 	}
 	return err
-}
-
-// persist repeats a call until it succeeds or is refused for good. The aggregator may not have
-// started yet, or may be restarting.
-func persist(ctx context.Context, call func() error) error {
-	const firstDelay, lastDelay = 50 * time.Millisecond, 3 * time.Second
-	for delay := firstDelay; ; delay = min(2*delay, lastDelay) {
-		err := call()
-		status, answered := errors.AsType[*protocol.StatusError](err)
-		if err == nil || ctx.Err() != nil || answered && status.Code != protocol.StatusNoRoster && status.Code < http.StatusInternalServerError {
-			return err
-		}
-		if delay == firstDelay {
-			logr.FromContextOrDiscard(ctx).Info("Waiting for the aggregator", "reason", err.Error())
-		}
-		if !sleep(ctx, delay/2+rand.N(delay/2)) {
-			return ctx.Err()
-		}
-	}
-}
-
-// sleep reports whether a delay passed before ctx ended.
-func sleep(ctx context.Context, delay time.Duration) bool {
-	select {
-	case <-time.After(delay):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

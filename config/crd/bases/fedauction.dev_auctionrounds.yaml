@@ -226,13 +226,10 @@ spec:
                       format: int32
                       type: integer
                   required:
-                  - agreedEpsilon
                   - bonus
                   - client
-                  - epsilon
                   - namespace
                   - payment
-                  - samples
                   type: object
                 maxItems: 100
                 type: array

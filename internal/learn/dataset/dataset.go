@@ -35,6 +35,8 @@ type Source struct {
 	Label string `json:"label,omitempty"`
 	// Seed fixes which rows of a built-in set fall in each split.
 	Seed int64 `json:"seed,omitempty"`
+	// ID is the id column of a vertical table, which the caller passes to LoadOwner or LoadParty.
+	ID string `json:"id,omitempty"`
 }
 
 // LoadEvaluation reads a job's evaluation data, by default the Test split, and

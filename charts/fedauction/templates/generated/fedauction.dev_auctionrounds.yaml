@@ -228,13 +228,10 @@ spec:
                       format: int32
                       type: integer
                   required:
-                  - agreedEpsilon
                   - bonus
                   - client
-                  - epsilon
                   - namespace
                   - payment
-                  - samples
                   type: object
                 maxItems: 100
                 type: array

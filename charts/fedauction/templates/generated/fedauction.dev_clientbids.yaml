@@ -90,6 +90,13 @@ spec:
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
+                  id:
+                    description: |-
+                      ID is the CSV column that matches rows across the tables of a vertical job. A bid's data uses
+                      the job's id column unless given.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
                   label:
                     description: Label is the CSV column to predict. A bid's data
                       uses the job's label column unless given.
@@ -516,11 +523,8 @@ spec:
                     format: int32
                     type: integer
                 required:
-                - agreedEpsilon
                 - bonus
-                - epsilon
                 - payment
-                - samples
                 type: object
               ledger:
                 description: Ledger is what the client has delivered, earned and spent
@@ -551,12 +555,8 @@ spec:
                       record.
                     type: number
                 required:
-                - delta
-                - epsilonSpent
-                - noiseMultiplier
                 - paid
                 - roundsDelivered
-                - samplingRate
                 type: object
               observedGeneration:
                 description: ObservedGeneration is the generation that this status

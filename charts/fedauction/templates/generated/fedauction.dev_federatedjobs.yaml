@@ -361,6 +361,13 @@ spec:
                         maxLength: 253
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                         type: string
+                      id:
+                        description: |-
+                          ID is the CSV column that matches rows across the tables of a vertical job. A bid's data uses
+                          the job's id column unless given.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
                       label:
                         description: Label is the CSV column to predict. A bid's data
                           uses the job's label column unless given.
@@ -415,6 +422,10 @@ spec:
                 required:
                 - data
                 type: object
+                x-kubernetes-validations:
+                - fieldPath: .data.id
+                  message: only a vertical job matches rows by id
+                  rule: '!has(self.data.id)'
               model:
                 description: Model is what the job trains.
                 properties:
@@ -754,6 +765,13 @@ spec:
                         maxLength: 253
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                         type: string
+                      id:
+                        description: |-
+                          ID is the CSV column that matches rows across the tables of a vertical job. A bid's data uses
+                          the job's id column unless given.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
                       label:
                         description: Label is the CSV column to predict. A bid's data
                           uses the job's label column unless given.
@@ -872,6 +890,10 @@ spec:
                 required:
                 - data
                 type: object
+                x-kubernetes-validations:
+                - fieldPath: .data.id
+                  message: only a vertical job matches rows by id
+                  rule: '!has(self.data.id)'
               storage:
                 default: {}
                 description: Storage is the volume that holds the model and the ledger.
@@ -977,9 +999,100 @@ spec:
                     minimum: 1
                     type: integer
                 type: object
+              vertical:
+                description: Vertical takes the place of evaluation in a job that
+                  buys columns, not rows.
+                properties:
+                  data:
+                    description: Data is the owner's table.
+                    properties:
+                      builtin:
+                        description: Builtin names a data set that ships in the binary.
+                        enum:
+                        - digits
+                        - breast-cancer
+                        type: string
+                      claimName:
+                        description: ClaimName is the PersistentVolumeClaim, in this
+                          resource's namespace, that holds path.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                      id:
+                        description: |-
+                          ID is the CSV column that matches rows across the tables of a vertical job. A bid's data uses
+                          the job's id column unless given.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      label:
+                        description: Label is the CSV column to predict. A bid's data
+                          uses the job's label column unless given.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      path:
+                        description: |-
+                          Path is a CSV file or a folder of IDX files. Without claimName it is relative to the
+                          manifest, which only a local run can follow.
+                        maxLength: 1024
+                        minLength: 1
+                        type: string
+                      sha256:
+                        description: SHA256 is the checksum of the file at url, in
+                          hexadecimal.
+                        maxLength: 64
+                        pattern: ^[0-9a-fA-F]{64}$
+                        type: string
+                      split:
+                        description: |-
+                          Split picks a part of a builtin or of a folder of IDX files. It is Test for evaluation and
+                          Train otherwise, unless given.
+                        enum:
+                        - Train
+                        - Test
+                        type: string
+                      url:
+                        description: URL is the address of a CSV file.
+                        maxLength: 2048
+                        pattern: ^https?://
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: give exactly one of builtin, path and url
+                      rule: '[has(self.builtin), has(self.path), has(self.url)].exists_one(given,
+                        given)'
+                    - fieldPath: .claimName
+                      message: needs a path within the volume
+                      rule: '!has(self.claimName) || has(self.path)'
+                    - fieldPath: .path
+                      message: must be relative to the volume and stay inside it
+                      rule: '!has(self.claimName) || !has(self.path) || !self.path.matches(''^/|(^|/)[.][.](/|$)'')'
+                    - message: url and sha256 go together
+                      rule: has(self.url) == has(self.sha256)
+                    - fieldPath: .label
+                      message: a builtin has its own labels
+                      rule: '!has(self.builtin) || !has(self.label)'
+                    - fieldPath: .split
+                      message: only a builtin or a folder of IDX files has splits
+                      rule: '!has(self.url) || !has(self.split)'
+                  testFraction:
+                    default: 0.2
+                    description: TestFraction is the share of the common rows that
+                      is held out to measure the model.
+                    exclusiveMinimum: true
+                    maximum: 0.9
+                    minimum: 0
+                    type: number
+                required:
+                - data
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .data
+                  message: must be a CSV file with an id and a label column
+                  rule: has(self.data.id) && has(self.data.label) && !has(self.data.split)
             required:
             - budget
-            - evaluation
             - model
             type: object
             x-kubernetes-validations:
@@ -1011,7 +1124,33 @@ spec:
               rule: self.privacy == oldSelf.privacy
             - fieldPath: .evaluation
               message: is immutable
-              rule: self.evaluation == oldSelf.evaluation
+              rule: has(self.evaluation) == has(oldSelf.evaluation) && (!has(self.evaluation)
+                || self.evaluation == oldSelf.evaluation)
+            - fieldPath: .vertical
+              message: is immutable
+              rule: has(self.vertical) == has(oldSelf.vertical) && (!has(self.vertical)
+                || self.vertical == oldSelf.vertical)
+            - fieldPath: .evaluation
+              message: is required, unless the job is vertical
+              reason: FieldValueRequired
+              rule: has(self.evaluation) || has(self.vertical)
+            - fieldPath: .vertical
+              message: cannot go with evaluation, simulation or negotiation
+              rule: '!has(self.vertical) || !(has(self.evaluation) || has(self.simulation)
+                || has(self.negotiation))'
+            - fieldPath: .model.architecture
+              message: must be Logistic in a vertical job
+              rule: '!has(self.vertical) || self.model.architecture == ''Logistic'''
+            - fieldPath: .training
+              message: a vertical round is one step on all rows with all parties,
+                so leave out localSteps, batchSize and quorum
+              rule: '!has(self.vertical) || (self.training.localSteps == 5 && self.training.batchSize
+                == 64 && !has(self.training.quorum))'
+            - fieldPath: .privacy
+              message: must be left out, since a vertical job is not differentially
+                private
+              rule: '!has(self.vertical) || (self.privacy.delta == 0.00001 && self.privacy.clipNorm
+                == 1.0 && self.privacy.maxEpsilon == 10.0)'
             - fieldPath: .simulation
               message: is immutable
               rule: has(self.simulation) == has(oldSelf.simulation) && (!has(self.simulation)
@@ -1036,10 +1175,10 @@ spec:
             - fieldPath: .auction.score.attributes
               message: must give samples a max when the job admits other namespaces
                 or uses the FLRNDP form
-              rule: has(self.simulation) || !(has(self.auction.bidderNamespaces) ||
-                self.auction.score.form == 'FLRNDP') || (has(self.auction.score.attributes)
-                && self.auction.score.attributes.exists(a, a.name == 'samples' &&
-                has(a.max)))
+              rule: has(self.simulation) || (has(self.vertical) && has(self.auction.score.attributes))
+                || !(has(self.auction.bidderNamespaces) || self.auction.score.form
+                == 'FLRNDP') || (has(self.auction.score.attributes) && self.auction.score.attributes.exists(a,
+                a.name == 'samples' && has(a.max)))
             - fieldPath: .auction.score.attributes
               message: each needs a max when the job admits other namespaces, or one
                 typo wins everything
@@ -1139,11 +1278,16 @@ spec:
                     description: AUC is the area under the ROC curve of the final
                       model.
                     type: number
+                  baselineAccuracy:
+                    description: BaselineAccuracy is what a vertical job's owner reaches
+                      with its own columns alone.
+                    type: number
                   f1:
                     description: F1 is the macro average over classes.
                     type: number
                   loss:
-                    description: Loss is the mean cross-entropy.
+                    description: Loss is the mean cross-entropy. A vertical job's
+                      is the approximate loss on its training rows.
                     type: number
                 required:
                 - accuracy

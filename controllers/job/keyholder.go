@@ -1,0 +1,69 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/fedauction/fedauction/api/v1alpha1"
+	"github.com/fedauction/fedauction/controllers/board"
+	"github.com/fedauction/fedauction/controllers/record"
+	"github.com/fedauction/fedauction/workers/protocol"
+	"github.com/fedauction/fedauction/workers/vertical"
+)
+
+var errReleased = errors.New("these rounds were already released for other parties, and repeating them could give rows away")
+
+// keyHolder plays that role in a vertical job's sessions. It runs in the operator, where no tenant
+// can read its keys, and has no rows.
+type keyHolder struct {
+	*link
+	job     *v1alpha1.FederatedJob
+	keys    *vertical.Keys
+	records *record.Store
+}
+
+func (h keyHolder) run(ctx context.Context) {
+	for done := ""; ctx.Err() == nil; {
+		attempt, err := h.aggregator.NextAttempt(ctx, done)
+		if err != nil {
+			protocol.Sleep(ctx, pollInterval)
+		} else if attempt.ID != "" {
+			done = attempt.ID
+			h.play(ctx, attempt)
+		}
+	}
+}
+
+func (h keyHolder) play(ctx context.Context, attempt protocol.Attempt) {
+	session := h.roster.Session(attempt.FirstRound - 1)
+	var parties []string
+	for _, party := range session.Parties {
+		parties = append(parties, party.Name)
+	}
+	// The parties come from the roster. An aggregator that lags behind it will start again.
+	if !slices.Equal(parties, attempt.Parties) {
+		return
+	}
+	err := vertical.RunKeyHolder(ctx, vertical.GuardResult(h.aggregator.Link(attempt.ID), func(ctx context.Context) error {
+		released, err := record.Put(ctx, h.records, h.job, session.FirstRound, &record.Session{Parties: parties})
+		if err == nil && !slices.Equal(released.Parties, parties) {
+			return errReleased
+		}
+		return err
+	}), session, h.keys)
+
+	finding := board.Finding{Revision: h.roster.Revision()}
+	finding.Unfit, _ = errors.AsType[*vertical.PartyError](err)
+	switch _, passing := errors.AsType[*vertical.PeerError](err); {
+	case ctx.Err() != nil:
+	case errors.Is(err, errReleased):
+		finding.Failure = errReleased.Error()
+		fallthrough
+	case finding.Unfit != nil:
+		h.board.Post(h.uid, func(v *board.View) { v.Finding = finding })
+		h.board.Jobs.Ring(h.name)
+	case passing:
+		_ = h.aggregator.Abandon(ctx, attempt.ID) // It fails if the attempt is over already.
+	}
+}
