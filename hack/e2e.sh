@@ -70,5 +70,6 @@ if [[ ${E2E_KEEP:-} != 1 ]] || ! running; then up; fi
 trap finish EXIT
 load
 
-read -ra flags <<<"-timeout=15m ${E2E_FLAGS:-}"
+# The tests mostly wait, so more of them than cores run at once.
+read -ra flags <<<"-timeout=15m -parallel=10 ${E2E_FLAGS:-}"
 go test -exec "${INSIDE[*]}" -v -count=1 -vet=off -tags e2e ./test/e2e "${flags[@]}"

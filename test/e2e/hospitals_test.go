@@ -105,8 +105,7 @@ func TestHospitals(t *testing.T) {
 	equal(t, "contracts", result.Auctions[0].Winners, local.Auctions[0].Winners)
 	equal(t, "paid", result.Paid, local.Paid)
 
-	// The claim records only lies in each hospital's namespace with that hospital's file, so a worker
-	// that delivered ran there.
+	// Each hospital's file is on its own volume and no other, so a worker that delivered had that volume.
 	for _, name := range hospitalWinners {
 		hospital := c.hospitals[name]
 		ledger := hospital.awaitBid(t, name, v1alpha1.BidCompleted).Ledger

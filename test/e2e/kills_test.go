@@ -33,10 +33,8 @@ const (
 	// jobPods are each job's aggregator and three workers.
 	jobPods = 4
 
-	// A CPU limit draws the jobs out for as long as the kills take, without using up the machine.
-	slowed         = "{resources: {limits: {cpu: 50m}}}"
 	oneCore        = "{pod: {resources: {limits: {cpu: 1}}}}"
-	hospitalRounds = 1000
+	hospitalRounds = 2000
 )
 
 const simulation = `
@@ -50,16 +48,19 @@ spec:
   training: {rounds: 1500, localSteps: 5, learningRate: 0.05}
   evaluation: {data: {builtin: digits}}
   simulation: {clients: 10, maxPods: 3, data: {builtin: digits}}
-  pod: ` + slowed
+  pod: {resources: {limits: {cpu: 100m}}}
+`
 
-// It runs alone, since it kills the operator. Both jobs take every kill.
+// It runs alone, since it kills the operator. Both jobs take every kill. CPU limits draw them out
+// without using up the machine, so that the kills take only a small part of their rounds.
 func TestKills(t *testing.T) {
 	simulated := job{newTenant(t, "kills"+suffix(), "", jobOwner), "simulated"}
+	simulated.owner.apply(t, simulation)
 	c := newConsortium(t)
 	c.manifest = edit(t, c.manifest, "rounds: 20\n    localSteps: 5", fmt.Sprintf("rounds: %d\n    localSteps: 50", hospitalRounds))
-	c.bids["east"] += "  pod: " + slowed + "\n"
+	c.bids["east"] += "  pod: {resources: {limits: {cpu: 50m}}}\n"
+	simulated.awaitRoundAfter(t, 0)
 	c.start(t)
-	simulated.owner.apply(t, simulation)
 	jobs, rounds := []job{simulated, c.job}, make([]int32, 2)
 	advance := func() {
 		for i, j := range jobs {
@@ -99,6 +100,7 @@ func TestKills(t *testing.T) {
 		}
 	})
 
+	simulated.owner.patch(t, simulated.String(), oneCore)
 	c.hospitals["east"].patch(t, "bid/east", oneCore)
 	eventually(t, "a worker with a CPU limit of 1", func() error {
 		workers[1] = awaitUp(t, jobPods, c.children())[1]
@@ -106,7 +108,6 @@ func TestKills(t *testing.T) {
 		return unless(limit.MilliValue() == 1000, "%s has %s", workers[1].Name, limit)
 	})
 	equal(t, "threads under a CPU limit of 1", lastLogged(t, workers[1], "threads"), 1)
-	simulated.owner.patch(t, simulated.String(), oneCore)
 
 	undisturbed := simulated.runLocally(t, simulation)
 	simulated.awaitReady(t)

@@ -128,7 +128,7 @@ func TestMistypedLabel(t *testing.T) {
 func TestMistypedClaim(t *testing.T) {
 	t.Parallel()
 	b := newBazaar(t, "claim")
-	// The spare's worker has the same time to start, after which the job waits for its quorum.
+	// The timeout is also all the time that the spare's worker has to start.
 	b.post(t, "expectedBids: 2, "+bySamples, "rounds: 3, roundTimeout: 40s")
 	b.bidder.bid(t, b.offer("typo", 100, "", "data: {claimName: recrods, path: north.csv}")+b.offer("spare", 200, "", goodData))
 	b.awaitTroubled(t, "typo", "VolumeMissing")
