@@ -16,7 +16,7 @@ import (
 
 // direct returns a client of the rig's aggregator, with no relay between.
 func (r *rig) direct(credentials identity.Credentials) *protocol.Client {
-	return must(protocol.NewClient("aggregator:8443", credentials, r.port.dial))
+	return must(protocol.NewClient("aggregator:8443", credentials, r.listening().dial))
 }
 
 // byHand starts the job without workers, and confirms each client so that round 1 is open.

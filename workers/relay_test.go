@@ -36,9 +36,7 @@ const (
 // certificates, so both sides speak TLS as they do in a cluster while the rig sees each call.
 func (r *rig) dialer(life context.Context, name string) protocol.DialFunc {
 	return func(ctx context.Context, _, _ string) (net.Conn, error) {
-		r.mu.Lock()
-		listening := r.port
-		r.mu.Unlock()
+		listening := r.listening()
 		if listening == nil || life.Err() != nil {
 			return nil, net.ErrClosed
 		}

@@ -174,6 +174,13 @@ func (r *rig) serve(life context.Context) error {
 	})
 }
 
+// listening returns the port of the aggregator's latest process, or nil before the first.
+func (r *rig) listening() *port {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.port
+}
+
 func (r *rig) work(life context.Context, name string) error {
 	options := trainer.Options{Dir: r.dir(name), Dial: r.dialer(life, name)}
 	if !r.freshKeys {

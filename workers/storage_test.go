@@ -138,7 +138,7 @@ func TestASecondProcessCannotShareAVolume(t *testing.T) {
 		r.start(everyone...)
 		r.await(over)
 		_, aggregatorErr := aggregator.OpenHome(t.Context(), r.dir(theAggregator), r.source("evaluation"))
-		workerErr := trainer.Work(t.Context(), r.workerConfig(north), trainer.Options{Dir: r.dir(north), Dial: r.port.dial})
+		workerErr := trainer.Work(t.Context(), r.workerConfig(north), trainer.Options{Dir: r.dir(north), Dial: r.listening().dial})
 		for _, err := range []error{aggregatorErr, workerErr} {
 			if err == nil || !strings.Contains(err.Error(), "in use by another process") {
 				t.Errorf("the second process got %v", err)
