@@ -220,15 +220,15 @@ func TestAnEarlyAnswerGetsOnlyTheChargedUpdate(t *testing.T) {
 				check(control.EnableFullDuplex())
 				w.WriteHeader(http.StatusNoContent)
 				check(control.Flush())
-				time.Sleep(10 * time.Millisecond)
+				time.Sleep(time.Second) // The worker gets the answer, and trains the next round meanwhile.
 				body, _ := io.ReadAll(r.Body)
 				return body
 			}
 			check(m.work(ask(round, 0), ask(round+1, 0)))
 			m.reading.Wait()
 		}
-		if m.checkReleased(3, 2); len(m.got[1][1]) == 0 {
-			t.Error("the mock read nothing after its answer")
+		if m.checkReleased(3, 2); len(m.got[1][1]) == 0 || len(m.got[1][1]) == len(m.got[1][0]) {
+			t.Errorf("the answer did not come in mid-upload: the mock read %d bytes after it", len(m.got[1][1]))
 		}
 	})
 }
