@@ -17,7 +17,7 @@ PACKAGES ?= ./...
 include hack/tools/tools.mk
 
 .PHONY: help build image generate check-generated lint lint-go lint-python lint-shell lint-manifests \
-	test test-arm64 e2e bench
+	test test-race test-arm64 e2e bench
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-16s %s\n", $$1, $$2}' Makefile
@@ -55,6 +55,18 @@ lint-manifests: $(CLIENTS)
 
 test: $(ENVTEST) ## Run the unit tests, and the controllers against a real API server
 	assets=$(ENVTEST_ASSETS); KUBEBUILDER_ASSETS=$$assets go test $(TEST_FLAGS) $(PACKAGES)
+
+# The race detector needs cgo, and so a compile of its own. Without PACKAGES it leaves out what imports
+# Kubernetes, runs the short tests, and does not watch inside the arithmetic that it slows tenfold.
+test-race: export CGO_ENABLED := 1
+ifeq ($(origin PACKAGES),file)
+ARITHMETIC := crypto/internal/fips140/... math/big filippo.io/bigmod github.com/bwesterb/... github.com/cloudflare/circl/... \
+	./internal/paillier ./internal/learn/accountant
+test-race: PACKAGES := ./workers/... ./internal/learn/... ./internal/market ./internal/paillier ./internal/lifetime ./internal/report
+test-race: RACE_FLAGS := -short $(patsubst %,-gcflags=%=-race=false,$(ARITHMETIC))
+endif
+test-race: $(ENVTEST) ## Run tests with the race detector; PACKAGES=./... runs all of them in full
+	assets=$(ENVTEST_ASSETS); KUBEBUILDER_ASSETS=$$assets go test -race -vet=off -timeout 30m $(RACE_FLAGS) $(TEST_FLAGS) $(PACKAGES)
 
 test-arm64: ## Run the numeric packages' tests for arm64 under qemu-user
 	GOARCH=arm64 go test -exec qemu-aarch64 -vet=off -short ./internal/learn/... ./internal/paillier

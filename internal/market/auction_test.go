@@ -149,7 +149,7 @@ func TestNegotiationLeavesNeitherSideWorseOff(t *testing.T) {
 			}
 		}
 	}, variedMarket, variedScoreMarket)
-	if deals < 1000 {
+	if deals < shortened(1000) {
 		t.Errorf("only %d deals were tested", deals)
 	}
 }

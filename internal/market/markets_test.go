@@ -151,10 +151,18 @@ func extremeScoreMarket(seed int64) market {
 		scaled(Samples, weight(), 0, MaxSamples), scaled(Epsilon, weight(), 0, m.rules.MaxEpsilon), scaled("x", weight(), -maxValue, maxValue))
 }
 
+// shortened returns a count, or with -short a fiftieth of it.
+func shortened(count int) int {
+	if testing.Short() {
+		return (count + 49) / 50
+	}
+	return count
+}
+
 // eachMarket runs check on count markets of each kind.
 func eachMarket(count int, check func(market), kinds ...func(int64) market) {
 	for _, kind := range kinds {
-		for seed := range int64(count) {
+		for seed := range int64(shortened(count)) {
 			check(kind(seed))
 		}
 	}
