@@ -43,6 +43,7 @@ type Auction struct {
 	// EveryRounds holds a new auction after each so many rounds, in which late bids join. It clears
 	// on the full pool and sets the rates from then on.
 	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=10000
 	// +optional
 	EveryRounds int32 `json:"everyRounds,omitempty"`
 
@@ -69,6 +70,7 @@ type Auction struct {
 	// ClosesAt sets the deadline, such as 2027-03-01T12:00:00Z.
 	// +kubebuilder:validation:Format=date-time
 	// +kubebuilder:validation:MaxLength=40
+	// +kubebuilder:validation:XValidation:rule="self >= timestamp('1970-01-01T00:00:00Z') && self < timestamp('9999-01-01T00:00:00Z')",message="must be a time from 1970 on, such as 2027-03-01T12:00:00Z"
 	// +optional
 	ClosesAt string `json:"closesAt,omitempty"`
 

@@ -48,6 +48,7 @@ type RoundSpec struct {
 	// Number is the auction's place in the job's chain, from 1.
 	// +kubebuilder:default=1
 	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=10000
 	// +optional
 	Number int32 `json:"number,omitempty"`
 }
@@ -57,26 +58,37 @@ type RoundStatus struct {
 	Summary `json:",inline"`
 
 	// ClosesAt is the deadline, if there is one.
+	// +kubebuilder:validation:XValidation:rule="self >= timestamp('1970-01-01T00:00:00Z') && self < timestamp('9999-01-01T00:00:00Z')",message="must be a time from 1970 on, such as 2027-03-01T12:00:00Z"
 	// +optional
 	ClosesAt *metav1.Time `json:"closesAt,omitempty"`
 
 	// FromRound is the first round under the auction's contracts.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	// +optional
 	FromRound int32 `json:"fromRound,omitempty"`
 
 	// Bids counts the bids that are entered.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	// +optional
 	Bids int32 `json:"bids"`
 
 	// Refused counts the bids that were turned away. Each says why in its own status.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	// +optional
 	Refused int32 `json:"refused,omitempty"`
 
 	// Opened counts the bids whose terms the key holder had to read.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	// +optional
 	Opened int32 `json:"opened,omitempty"`
 
 	// WinnerCount counts the winners.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	// +optional
 	WinnerCount int32 `json:"winnerCount,omitempty"`
 

@@ -150,6 +150,8 @@ type BidStatus struct {
 // Contract is what a winner gives and gets over the whole job.
 type Contract struct {
 	// Samples is the declared number of records.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	// +optional
 	Samples int32 `json:"samples,omitempty"`
 
@@ -171,6 +173,8 @@ type Contract struct {
 // Ledger is a client's account in a job. A vertical one has no privacy figures.
 type Ledger struct {
 	// RoundsDelivered counts the client's accepted updates.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	RoundsDelivered int32 `json:"roundsDelivered"`
 
 	// Paid is what those updates have earned, with any settlement for an early end.

@@ -175,7 +175,7 @@ type Simulation struct {
 
 	// LabelAlpha is the Dirichlet concentration of a client's class mix. Smaller is more skewed.
 	// +kubebuilder:default=0.3
-	// +kubebuilder:validation:Minimum=0.001
+	// +kubebuilder:validation:XValidation:rule="self >= 0.001",message="must be at least 0.001"
 	// +kubebuilder:validation:Maximum=1000000
 	// +optional
 	LabelAlpha float64 `json:"labelAlpha,omitempty"`
@@ -235,10 +235,14 @@ type JobStatus struct {
 	Summary `json:",inline"`
 
 	// Winners is the number of clients under contract.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	// +optional
 	Winners *int32 `json:"winners,omitempty"`
 
 	// Round is the number of rounds committed.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	// +optional
 	Round *int32 `json:"round,omitempty"`
 

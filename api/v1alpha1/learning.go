@@ -87,14 +87,14 @@ type Training struct {
 type Privacy struct {
 	// Delta is the δ of every client's (ε, δ) guarantee. It must be below 1 / samples.
 	// +kubebuilder:default=0.00001
-	// +kubebuilder:validation:Minimum=0.000000000001
+	// +kubebuilder:validation:XValidation:rule="self >= 1e-12",message="must be at least 1e-12"
 	// +kubebuilder:validation:Maximum=0.1
 	// +optional
 	Delta float64 `json:"delta,omitempty"`
 
 	// ClipNorm bounds the norm of each record's gradient.
 	// +kubebuilder:default=1
-	// +kubebuilder:validation:Minimum=0.000001
+	// +kubebuilder:validation:XValidation:rule="self >= 0.000001",message="must be at least 0.000001"
 	// +kubebuilder:validation:Maximum=1000
 	// +optional
 	ClipNorm float64 `json:"clipNorm,omitempty"`

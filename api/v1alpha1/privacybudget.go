@@ -41,7 +41,7 @@ type PrivacyBudgetSpec struct {
 
 	// Delta is the δ that goes with it. Keep it well below one over the number of records.
 	// +kubebuilder:default=0.00001
-	// +kubebuilder:validation:Minimum=0.000000000001
+	// +kubebuilder:validation:XValidation:rule="self >= 1e-12",message="must be at least 1e-12"
 	// +kubebuilder:validation:Maximum=0.01
 	// +optional
 	Delta float64 `json:"delta,omitempty"`

@@ -7,6 +7,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 )
 
+// The API server's own checks have three gaps, which rules and bounds in this package close. It
+// compares a whole number with a minimum that it has cut to a whole number, so 0 passes 0.01. It
+// takes any 64-bit value for an int32. And it admits date-times that Go cannot read.
+
 // Amount is money, with up to six decimals.
 // +kubebuilder:validation:Minimum=0
 // +kubebuilder:validation:Maximum=1000000000
@@ -14,7 +18,7 @@ import (
 type Amount float64
 
 // Epsilon is a privacy loss, the ε of (ε, δ)-differential privacy.
-// +kubebuilder:validation:Minimum=0.01
+// +kubebuilder:validation:XValidation:rule="self >= 0.01",message="must be at least 0.01"
 // +kubebuilder:validation:Maximum=1000
 type Epsilon float64
 

@@ -9,7 +9,6 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/fedauction/fedauction/api/v1alpha1"
@@ -119,7 +118,7 @@ func deadline(spec *v1alpha1.JobSpec, now time.Time) (time.Time, error) {
 	window := defaultWindow
 	switch auction := spec.Auction; {
 	case auction.ClosesAt != "":
-		return time.Parse(time.RFC3339, strings.ToUpper(auction.ClosesAt))
+		return time.Parse(time.RFC3339, auction.ClosesAt)
 	case auction.BiddingWindow != "":
 		window = auction.BiddingWindow.Value()
 	case auction.ExpectedBids > 0 || spec.Simulation != nil:

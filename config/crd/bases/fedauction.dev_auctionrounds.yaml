@@ -83,6 +83,7 @@ spec:
                 description: Number is the auction's place in the job's chain, from
                   1.
                 format: int32
+                maximum: 10000
                 minimum: 1
                 type: integer
             required:
@@ -99,11 +100,16 @@ spec:
               bids:
                 description: Bids counts the bids that are entered.
                 format: int32
+                maximum: 2147483647
+                minimum: 0
                 type: integer
               closesAt:
                 description: ClosesAt is the deadline, if there is one.
                 format: date-time
                 type: string
+                x-kubernetes-validations:
+                - message: must be a time from 1970 on, such as 2027-03-01T12:00:00Z
+                  rule: self >= timestamp('1970-01-01T00:00:00Z') && self < timestamp('9999-01-01T00:00:00Z')
               committed:
                 description: Committed is the sum of all payments and bonuses.
                 type: number
@@ -168,9 +174,16 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+                x-kubernetes-validations:
+                - message: each lastTransitionTime must be a time from 1970 on, such
+                    as 2027-03-01T12:00:00Z
+                  rule: self.all(c, c.lastTransitionTime >= timestamp('1970-01-01T00:00:00Z')
+                    && c.lastTransitionTime < timestamp('9999-01-01T00:00:00Z'))
               fromRound:
                 description: FromRound is the first round under the auction's contracts.
                 format: int32
+                maximum: 2147483647
+                minimum: 0
                 type: integer
               observedGeneration:
                 description: ObservedGeneration is the generation that this status
@@ -181,6 +194,8 @@ spec:
                 description: Opened counts the bids whose terms the key holder had
                   to read.
                 format: int32
+                maximum: 2147483647
+                minimum: 0
                 type: integer
               price:
                 description: Price is a Threshold auction's pay per unit of score.
@@ -189,6 +204,8 @@ spec:
                 description: Refused counts the bids that were turned away. Each says
                   why in its own status.
                 format: int32
+                maximum: 2147483647
+                minimum: 0
                 type: integer
               state:
                 description: State says in one word what the resource is doing. The
@@ -197,6 +214,8 @@ spec:
               winnerCount:
                 description: WinnerCount counts the winners.
                 format: int32
+                maximum: 2147483647
+                minimum: 0
                 type: integer
               winners:
                 description: Winners lists the first 100 winners, best first.
@@ -224,6 +243,8 @@ spec:
                     samples:
                       description: Samples is the declared number of records.
                       format: int32
+                      maximum: 2147483647
+                      minimum: 0
                       type: integer
                   required:
                   - bonus

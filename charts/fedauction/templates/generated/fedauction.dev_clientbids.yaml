@@ -312,8 +312,10 @@ spec:
                     description: MaxEpsilon is a public ceiling on the bid's ε and
                       offers. It is reserved before the bid can win.
                     maximum: 1000
-                    minimum: 0.01
                     type: number
+                    x-kubernetes-validations:
+                    - message: must be at least 0.01
+                      rule: self >= 0.01
                   name:
                     description: Name is a PrivacyBudget in the bid's namespace.
                     maxLength: 63
@@ -369,8 +371,10 @@ spec:
                     description: Epsilon bounds everything that the data releases
                       in the job. Only a vertical bid has none.
                     maximum: 1000
-                    minimum: 0.01
                     type: number
+                    x-kubernetes-validations:
+                    - message: must be at least 0.01
+                      rule: self >= 0.01
                   offers:
                     description: 'Offers are binding: the job may accept one of them.'
                     items:
@@ -380,8 +384,10 @@ spec:
                           description: Epsilon replaces the bid's ε if the offer is
                             accepted.
                           maximum: 1000
-                          minimum: 0.01
                           type: number
+                          x-kubernetes-validations:
+                          - message: must be at least 0.01
+                            rule: self >= 0.01
                         extraCost:
                           description: ExtraCost is the least bonus that the client
                             accepts for it.
@@ -503,6 +509,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+                x-kubernetes-validations:
+                - message: each lastTransitionTime must be a time from 1970 on, such
+                    as 2027-03-01T12:00:00Z
+                  rule: self.all(c, c.lastTransitionTime >= timestamp('1970-01-01T00:00:00Z')
+                    && c.lastTransitionTime < timestamp('9999-01-01T00:00:00Z'))
               contract:
                 description: Contract is what the bid last won.
                 properties:
@@ -521,6 +532,8 @@ spec:
                   samples:
                     description: Samples is the declared number of records.
                     format: int32
+                    maximum: 2147483647
+                    minimum: 0
                     type: integer
                 required:
                 - bonus
@@ -549,6 +562,8 @@ spec:
                   roundsDelivered:
                     description: RoundsDelivered counts the client's accepted updates.
                     format: int32
+                    maximum: 2147483647
+                    minimum: 0
                     type: integer
                   samplingRate:
                     description: SamplingRate is the chance that a step takes a given

@@ -146,6 +146,9 @@ spec:
                     format: date-time
                     maxLength: 40
                     type: string
+                    x-kubernetes-validations:
+                    - message: must be a time from 1970 on, such as 2027-03-01T12:00:00Z
+                      rule: self >= timestamp('1970-01-01T00:00:00Z') && self < timestamp('9999-01-01T00:00:00Z')
                   costWeight:
                     description: |-
                       CostWeight is how much cost counts in FirstScore and SecondScore, which rank by
@@ -159,6 +162,7 @@ spec:
                       EveryRounds holds a new auction after each so many rounds, in which late bids join. It clears
                       on the full pool and sets the rates from then on.
                     format: int32
+                    maximum: 10000
                     minimum: 1
                     type: integer
                   expectedBids:
@@ -671,22 +675,28 @@ spec:
                     default: 1
                     description: ClipNorm bounds the norm of each record's gradient.
                     maximum: 1000
-                    minimum: 1e-06
                     type: number
+                    x-kubernetes-validations:
+                    - message: must be at least 0.000001
+                      rule: self >= 0.000001
                   delta:
                     default: 1e-05
                     description: Delta is the δ of every client's (ε, δ) guarantee.
                       It must be below 1 / samples.
                     maximum: 0.1
-                    minimum: 1e-12
                     type: number
+                    x-kubernetes-validations:
+                    - message: must be at least 1e-12
+                      rule: self >= 1e-12
                   maxEpsilon:
                     default: 10
                     description: MaxEpsilon is the largest ε that a bid or an offer
                       may have.
                     maximum: 1000
-                    minimum: 0.01
                     type: number
+                    x-kubernetes-validations:
+                    - message: must be at least 0.01
+                      rule: self >= 0.01
                 type: object
               seed:
                 default: 0
@@ -854,8 +864,10 @@ spec:
                     description: LabelAlpha is the Dirichlet concentration of a client's
                       class mix. Smaller is more skewed.
                     maximum: 1000000
-                    minimum: 0.001
                     type: number
+                    x-kubernetes-validations:
+                    - message: must be at least 0.001
+                      rule: self >= 0.001
                   maxPods:
                     default: 10
                     description: MaxPods is the most pods that the winners share on
@@ -1268,6 +1280,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+                x-kubernetes-validations:
+                - message: each lastTransitionTime must be a time from 1970 on, such
+                    as 2027-03-01T12:00:00Z
+                  rule: self.all(c, c.lastTransitionTime >= timestamp('1970-01-01T00:00:00Z')
+                    && c.lastTransitionTime < timestamp('9999-01-01T00:00:00Z'))
               metrics:
                 description: Metrics measure the latest model on the evaluation data.
                 properties:
@@ -1305,6 +1322,8 @@ spec:
               round:
                 description: Round is the number of rounds committed.
                 format: int32
+                maximum: 2147483647
+                minimum: 0
                 type: integer
               state:
                 description: State says in one word what the resource is doing. The
@@ -1339,6 +1358,8 @@ spec:
               winners:
                 description: Winners is the number of clients under contract.
                 format: int32
+                maximum: 2147483647
+                minimum: 0
                 type: integer
             type: object
         required:

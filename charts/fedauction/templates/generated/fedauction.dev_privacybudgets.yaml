@@ -74,14 +74,18 @@ spec:
                 description: Delta is the δ that goes with it. Keep it well below
                   one over the number of records.
                 maximum: 0.01
-                minimum: 1e-12
                 type: number
+                x-kubernetes-validations:
+                - message: must be at least 1e-12
+                  rule: self >= 1e-12
               epsilon:
                 description: Epsilon bounds all that is released by the bids that
                   name this budget, taken together.
                 maximum: 1000
-                minimum: 0.01
                 type: number
+                x-kubernetes-validations:
+                - message: must be at least 0.01
+                  rule: self >= 0.01
             required:
             - epsilon
             type: object
@@ -152,6 +156,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+                x-kubernetes-validations:
+                - message: each lastTransitionTime must be a time from 1970 on, such
+                    as 2027-03-01T12:00:00Z
+                  rule: self.all(c, c.lastTransitionTime >= timestamp('1970-01-01T00:00:00Z')
+                    && c.lastTransitionTime < timestamp('9999-01-01T00:00:00Z'))
               jobs:
                 description: Jobs lists the bids that hold a reservation, then the
                   latest that were charged.
