@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
@@ -49,8 +50,8 @@ type link struct {
 	roster     *protocol.Roster
 	// vertical is set for a job whose survey has no schema.
 	vertical bool
-	// committed is the last round that the aggregator is known to have committed.
-	committed int
+	// believed is the last progress that passed the checks, or else empty.
+	believed *protocol.Progress
 	// shown is the round that the bids were last shown, at shownAt.
 	shown   int
 	shownAt time.Time
@@ -89,9 +90,7 @@ func (f *Follower) Follow(job *v1alpha1.FederatedJob, records record.Set, roster
 	if l.aggregator, err = protocol.NewClient(pods.Address(job), credentials, f.dial); err != nil {
 		return err
 	}
-	if known := records.Progress(f.board.View(job.UID).Progress); known != nil {
-		l.committed = known.Latest.Round
-	}
+	l.believed = cmp.Or(records.Progress(f.board.View(job.UID).Progress), new(protocol.Progress))
 	holder := keyHolder{link: l, job: job.DeepCopy(), records: f.records}
 	if roster != nil && roster.Plan.Vertical != nil && !roster.Pause && !roster.End {
 		if holder.keys, err = vertical.ParseKeys(records.Tender.KeyHolder); err != nil {
@@ -185,25 +184,43 @@ func (l *link) poll(ctx context.Context, heard *board.Aggregator) error {
 	if err == nil {
 		err = l.roster.Check(&progress)
 	}
-	if err == nil && progress.Latest.Round < l.committed {
-		err = fmt.Errorf("it has lost rounds %d to %d; restore its volume, or delete the job to settle them", progress.Latest.Round+1, l.committed)
+	if err == nil {
+		err = follows(l.roster, l.believed, &progress)
 	}
 	if err == nil {
-		heard.Progress, l.committed = &progress, progress.Latest.Round
+		heard.Progress, l.believed = &progress, &progress
 	}
 	return err
 }
 
+// follows refuses progress that undoes what the aggregator has said before, so that what a client
+// has earned stays earned.
+func follows(roster *protocol.Roster, before, after *protocol.Progress) error {
+	const remedy = "restore its volume, or delete the job to settle them"
+	if after.Latest.Round < before.Latest.Round {
+		return fmt.Errorf("it has lost rounds %d to %d; %s", after.Latest.Round+1, before.Latest.Round, remedy)
+	}
+	for _, was := range before.Accounts {
+		is := roster.Account(after, was.Client).Delivered
+		for period, delivered := range was.Delivered {
+			if delivered > 0 && (period >= len(is) || is[period] < delivered) {
+				return fmt.Errorf("it takes back rounds that %s delivered; %s", was.Client, remedy)
+			}
+		}
+	}
+	return nil
+}
+
 // showBids wakes the clients' bids after a round. The end of the job wakes them by its record.
 func (l *link) showBids() {
-	if l.roster == nil || l.committed == l.shown {
+	if l.roster == nil || l.believed.Latest.Round == l.shown {
 		return
 	}
 	clients := l.roster.Clients()
 	if time.Since(l.shownAt) < time.Duration(len(clients))*time.Second/bidWritesPerSecond {
 		return
 	}
-	l.shown, l.shownAt = l.committed, time.Now()
+	l.shown, l.shownAt = l.believed.Latest.Round, time.Now()
 	for _, id := range clients {
 		l.board.Bids.Ring(types.NamespacedName(id))
 	}
