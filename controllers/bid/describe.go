@@ -20,9 +20,11 @@ func describe(seen observation, shown *v1alpha1.BidStatus) (verdict status.Verdi
 		return describeContract(seen, shown), true
 	}
 	// What an earlier job of the name paid stays on show until the bid enters another.
-	settling := shown.Contract != nil && seen.receipt == nil
+	settling := shown.Contract != nil && seen.unsettled
 	if seen.receipt != nil {
 		show(shown, seen.receipt.Contract, seen.receipt.Client)
+	} else if !settling {
+		shown.Contract, shown.Ledger = nil, nil
 	}
 	switch {
 	case seen.job == nil && seen.receipt != nil:

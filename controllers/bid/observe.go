@@ -2,8 +2,11 @@ package bid
 
 import (
 	"context"
+	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fedauction/fedauction/api/v1alpha1"
 	"github.com/fedauction/fedauction/controllers/board"
@@ -30,6 +33,8 @@ type observation struct {
 	// earlier job of the name.
 	contract *protocol.Contract
 	receipt  *receipt.Receipt
+	// unsettled is set, for a bid with neither, while a deleted job of the name still has records.
+	unsettled bool
 	// fault is what is wrong with a bid that no open auction is checking.
 	fault  error
 	worker pods.Health
@@ -48,6 +53,14 @@ func (r *Reconciler) observe(ctx context.Context, bid *v1alpha1.ClientBid) (obse
 	seen, err := r.observeJob(ctx, bid)
 	if err == nil && seen.contract == nil {
 		seen.receipt, err = receipt.Latest(ctx, r.Client, bid)
+	}
+	if err == nil && seen.contract == nil && seen.receipt == nil && bid.Status.Contract != nil {
+		var records corev1.SecretList
+		err = r.Client.List(ctx, &records, child.OfJob(bid.Job()), client.UnsafeDisableDeepCopy)
+		seen.unsettled = slices.ContainsFunc(records.Items, func(secret corev1.Secret) bool {
+			return secret.Labels[v1alpha1.LabelComponent] == record.Decision &&
+				(seen.job == nil || secret.Labels[v1alpha1.LabelJobUID] != string(seen.job.UID))
+		})
 	}
 	return seen, err
 }
