@@ -147,7 +147,7 @@ func index(ctx context.Context, indexer client.FieldIndexer) error {
 			return []string{object.GetLabels()[v1alpha1.LabelBidUID]}
 		}),
 	}
-	for _, kind := range []client.Object{&v1alpha1.ClientBid{}, &v1alpha1.AuctionRound{}, &corev1.Secret{}, &corev1.ConfigMap{}} {
+	for _, kind := range []client.Object{&v1alpha1.ClientBid{}, &v1alpha1.AuctionRound{}, &corev1.Secret{}, &corev1.ConfigMap{}, &appsv1.StatefulSet{}} {
 		errs = append(errs, indexer.IndexField(ctx, kind, child.JobIndex, func(object client.Object) []string {
 			return []string{child.JobOf(object).String()}
 		}))

@@ -61,6 +61,15 @@ func WorkerName(job *v1alpha1.FederatedJob, bid market.ID, bidUID types.UID) typ
 // RoundName names one of a job's AuctionRounds.
 func RoundName(job string, number int) string { return fmt.Sprint(job, "-", number) }
 
+// ToJobByRoundName maps an AuctionRound to the job that would need its name, whoever made it.
+func ToJobByRoundName(_ context.Context, round client.Object) []reconcile.Request {
+	end := strings.LastIndexByte(round.GetName(), '-')
+	if end < 0 {
+		return nil
+	}
+	return []reconcile.Request{{NamespacedName: types.NamespacedName{Namespace: round.GetNamespace(), Name: round.GetName()[:end]}}}
+}
+
 // OwnedBy returns the owner references of a child that goes when its parent does.
 func OwnedBy(parent metav1.Object, kind string) []metav1.OwnerReference {
 	return []metav1.OwnerReference{*metav1.NewControllerRef(parent, v1alpha1.GroupVersion.WithKind(kind))}

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"reflect"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -56,10 +57,13 @@ func (r *Reconciler) SetupWithManager(manager ctrl.Manager) error {
 		CreateFunc: func(event.CreateEvent) bool { return false },
 		UpdateFunc: func(e event.UpdateEvent) bool { return !e.ObjectNew.GetDeletionTimestamp().IsZero() },
 	}
+	reowned := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+		return !reflect.DeepEqual(e.ObjectOld.GetOwnerReferences(), e.ObjectNew.GetOwnerReferences())
+	}}
 	atOnce := handler.EnqueueRequestsFromMapFunc(child.ToJob)
 	return ctrl.NewControllerManagedBy(manager).
 		For(&v1alpha1.FederatedJob{}).
-		Owns(&v1alpha1.AuctionRound{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&v1alpha1.AuctionRound{}, handler.EnqueueRequestsFromMapFunc(child.ToJobByRoundName), builder.WithPredicates(reowned)).
 		Watches(&v1alpha1.ClientBid{}, toJob, builder.WithPredicates(withdrawn)).
 		Watches(&appsv1.StatefulSet{}, toJob).
 		Watches(&corev1.Pod{}, toJob).

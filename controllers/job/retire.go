@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,7 +25,8 @@ import (
 func (r *Reconciler) retire(ctx context.Context, name types.NamespacedName, current *v1alpha1.FederatedJob) (again time.Duration, err error) {
 	var secrets corev1.SecretList
 	var configMaps corev1.ConfigMapList
-	for _, list := range []client.ObjectList{&secrets, &configMaps} {
+	var sets appsv1.StatefulSetList
+	for _, list := range []client.ObjectList{&secrets, &configMaps, &sets} {
 		if err := r.Client.List(ctx, list, child.OfJob(name), client.UnsafeDisableDeepCopy); err != nil {
 			return 0, err
 		}
@@ -36,10 +38,20 @@ func (r *Reconciler) retire(ctx context.Context, name types.NamespacedName, curr
 			deleted[uid] = append(deleted[uid], secret)
 		}
 	}
-	invitations := slices.DeleteFunc(configMaps.Items, func(object corev1.ConfigMap) bool {
-		return object.Labels[v1alpha1.LabelComponent] != child.Invitation || current != nil && jobUID(&object) == current.UID
-	})
-	if len(deleted) == 0 && len(invitations) == 0 {
+	// Nothing owns an invitation or an aggregator. The cache may show one only after its job is settled.
+	var strays []client.Object
+	for i := range configMaps.Items {
+		if object := &configMaps.Items[i]; object.Labels[v1alpha1.LabelComponent] == child.Invitation {
+			strays = append(strays, object)
+		}
+	}
+	for i := range sets.Items {
+		if set := &sets.Items[i]; set.Labels[v1alpha1.LabelComponent] == child.Aggregator && deleted[jobUID(set)] == nil {
+			strays = append(strays, set)
+		}
+	}
+	strays = slices.DeleteFunc(strays, func(object client.Object) bool { return current != nil && jobUID(object) == current.UID })
+	if len(deleted) == 0 && len(strays) == 0 {
 		return 0, nil
 	}
 	// The cache may be behind, and a live job must never be taken for a deleted one.
@@ -54,10 +66,11 @@ func (r *Reconciler) retire(ctx context.Context, name types.NamespacedName, curr
 			again, errs = cmp.Or(wait, again), append(errs, err)
 		}
 	}
-	for i := range invitations {
-		if object := invitations[i].DeepCopy(); current == nil || jobUID(object) != current.UID {
-			// A new job of the name may have just rewritten it.
-			if err := r.Client.Delete(ctx, object, client.Preconditions{ResourceVersion: &object.ResourceVersion}); !apierrors.IsConflict(err) {
+	for _, object := range strays {
+		if current == nil || jobUID(object) != current.UID {
+			// A new job of the name may have just rewritten an invitation.
+			unchanged := client.Preconditions{ResourceVersion: new(object.GetResourceVersion())}
+			if err := r.Client.Delete(ctx, object.DeepCopyObject().(client.Object), unchanged); !apierrors.IsConflict(err) {
 				errs = append(errs, client.IgnoreNotFound(err))
 			}
 		}
