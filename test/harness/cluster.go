@@ -54,7 +54,7 @@ type Cluster struct {
 // of config/rbac and of any further files and folders, given from the repository's root.
 func Main(m *testing.M, shared **Cluster, manifests ...string) int {
 	// The tests mostly wait, so far more of them than cores can run at once.
-	if err := flag.Set("test.parallel", "16"); err != nil {
+	if err := flag.Set("test.parallel", "24"); err != nil {
 		panic(err)
 	}
 	code := 1
