@@ -15,6 +15,7 @@ type refusal struct{ patch, field, cause string }
 const (
 	simulated = `simulation: {data: {builtin: digits}}`
 	linear    = `score: {form: Linear, attributes: [{name: samples, min: 0, max: 9}]}`
+	vertical  = `vertical: {data: {path: a.csv, id: id, label: sick}}`
 	checksum  = "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
 )
 
@@ -69,6 +70,13 @@ var invalid = map[string][]refusal{
 		{`spec: {simulation: {data: {builtin: digits}, costFactor: {min: 1, max: 1001}}}`, "spec.simulation.costFactor.max", "must be at most 1000"},
 		{`spec: {simulation: {data: {builtin: digits}, costFactor: {min: 2, max: 1}}}`, "spec.simulation.costFactor", "min must not be above max"},
 		{`spec: {evaluation: {data: {path: a.csv}}}`, "spec.evaluation.data", "give exactly one of builtin, path and url"},
+		{`spec: {evaluation: null}`, "spec.evaluation", "is required, unless the job is vertical"},
+		{`spec: {evaluation: {data: {builtin: null, path: a.csv, id: id}}}`, "spec.evaluation.data.id", "only a vertical job matches rows by id"},
+		{`spec: {` + vertical + `}`, "spec.vertical", "cannot go with evaluation, simulation or negotiation"},
+		{`spec: {evaluation: null, model: {architecture: MLP}, ` + vertical + `}`, "spec.model.architecture", "must be Logistic in a vertical job"},
+		{`spec: {evaluation: null, training: {batchSize: 8}, ` + vertical + `}`, "spec.training", "a vertical round is one step"},
+		{`spec: {evaluation: null, privacy: {clipNorm: 2}, ` + vertical + `}`, "spec.privacy", "must be left out, since a vertical job"},
+		{`spec: {evaluation: null, vertical: {data: {path: a.csv}}}`, "spec.vertical.data", "must be a CSV file with an id and a label column"},
 		{`spec: {pod: {runAsUser: 0}}`, "spec.pod.runAsUser", "should be greater than or equal to 1"},
 	},
 	baseBid: {
@@ -104,6 +112,7 @@ var immutable = map[string][]refusal{
 		{`spec: {privacy: {delta: 0.001}}`, "spec.privacy", "is immutable"},
 		{`spec: {evaluation: {data: {split: Train}}}`, "spec.evaluation", "is immutable"},
 		{`spec: {` + simulated + `}`, "spec.simulation", "is immutable"},
+		{`spec: {` + vertical + `}`, "spec.vertical", "is immutable"},
 		{`spec: {storage: {size: 2Gi}}`, "spec.storage.size", "is immutable"},
 		{`spec: {storage: {storageClassName: fast}}`, "spec.storage.storageClassName", "is immutable"},
 	},
