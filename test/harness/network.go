@@ -31,14 +31,16 @@ func (l *line) dial(ctx context.Context, network, address string) (net.Conn, err
 	return conn, err
 }
 
-// set drops the open connections, and refuses new ones while the line is down.
+// set takes the line down, which drops its connections and refuses new ones, or brings it up.
 func (l *line) set(down bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, conn := range l.conns {
-		_ = conn.Close()
+	if l.down = down; down {
+		for _, conn := range l.conns {
+			_ = conn.Close()
+		}
+		l.conns = nil
 	}
-	l.down, l.conns = down, nil
 }
 
 // endpoint is the pod behind a Service.

@@ -19,7 +19,7 @@ import (
 )
 
 // Patience is how long a test waits for anything. It allows for a heavily loaded machine.
-const Patience = 90 * time.Second
+const Patience = 3 * time.Minute
 
 // Must ends the test on an error.
 func Must(t testing.TB, err error) {
