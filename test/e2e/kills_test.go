@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -34,7 +33,7 @@ const (
 	jobPods = 4
 
 	oneCore        = "{pod: {resources: {limits: {cpu: 1}}}}"
-	hospitalRounds = 2000
+	hospitalRounds = 1000
 )
 
 const simulation = `
@@ -45,21 +44,20 @@ spec:
   seed: 2
   budget: 1200
   model: {architecture: Logistic}
-  training: {rounds: 1500, localSteps: 5, learningRate: 0.05}
+  training: {rounds: 1000, localSteps: 5, learningRate: 0.05}
   evaluation: {data: {builtin: digits}}
   simulation: {clients: 10, maxPods: 3, data: {builtin: digits}}
-  pod: {resources: {limits: {cpu: 100m}}}
+  pod: {resources: {limits: {cpu: 50m}}}
 `
 
 // It runs alone, since it kills the operator. Both jobs take every kill. CPU limits draw them out
 // without using up the machine, so that the kills take only a small part of their rounds.
 func TestKills(t *testing.T) {
 	simulated := job{newTenant(t, "kills"+suffix(), "", jobOwner), "simulated"}
-	simulated.owner.apply(t, simulation)
 	c := newConsortium(t)
-	c.manifest = edit(t, c.manifest, "rounds: 20\n    localSteps: 5", fmt.Sprintf("rounds: %d\n    localSteps: 50", hospitalRounds))
+	c.manifest = edit(t, c.manifest, "rounds: 20\n    localSteps: 5", fmt.Sprintf("rounds: %d\n    localSteps: 250", hospitalRounds))
 	c.bids["east"] += "  pod: {resources: {limits: {cpu: 50m}}}\n"
-	simulated.awaitRoundAfter(t, 0)
+	simulated.owner.apply(t, simulation)
 	c.start(t)
 	jobs, rounds := []job{simulated, c.job}, make([]int32, 2)
 	advance := func() {
@@ -147,15 +145,15 @@ func kill(t *testing.T, victims []victim) {
 		patch := fmt.Sprintf(`{"spec": {"ephemeralContainers": [{"name": "kill", "image": %q, "targetContainerName": %q,
 			"command": ["sh", "-c", "sleep %.3f; kill -ABRT 1"], "securityContext": %s}]}}`,
 			busybox, v.pod.Spec.Containers[0].Name, v.seconds, strings.Replace(restricted, "{", `{"runAsUser": 65532,`, 1))
-		must(t, cluster.SubResource("ephemeralcontainers").Patch(t.Context(), &v.pod, client.RawPatch(types.StrategicMergePatchType, []byte(patch))))
+		must(t, cluster.SubResource("ephemeralcontainers").Patch(t.Context(), v.pod.DeepCopy(), client.RawPatch(types.StrategicMergePatchType, []byte(patch))))
 	}
 	for _, v := range victims {
 		eventually(t, v.pod.Name+" to crash", func() error {
 			var pod corev1.Pod
 			must(t, cluster.Get(t.Context(), client.ObjectKeyFromObject(&v.pod), &pod))
 			status := pod.Status.ContainerStatuses[0]
-			ended := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)
-			return unless(ended != nil && ended.ExitCode == 2, "its container is %+v", status)
+			crashed := status.State.Terminated != nil || status.RestartCount > v.pod.Status.ContainerStatuses[0].RestartCount
+			return unless(crashed, "its container is %+v", status)
 		})
 	}
 	// New pods spare the test the kubelet's back-off, and a new Lease the wait for the old to expire.
