@@ -50,15 +50,18 @@ spec:
       expression: >-
         (variables.invitation ? [variables.subject] : [dyn(object), dyn(oldObject)]).all(o,
           o == null || o.metadata.?labels['app.kubernetes.io/managed-by'].orValue('') == 'fedauction')
-    - message: the operator may touch only objects that are named as a job's children are
+    # It clears away whatever carries a job's labels, so a tenant who forges them must not make that fail.
+    - message: the operator may write only objects that are named as a job's children are
       reason: Forbidden
       expression: >-
-        variables.resource == 'clientbids' || variables.invitation || variables.name.matches(
+        request.operation == 'DELETE' || variables.resource == 'clientbids' || variables.invitation || variables.name.matches(
           variables.resource == 'configmaps' ? '^receipt-[-a-z0-9]+-[0-9a-f]{8}$' :
           variables.resource == 'networkpolicies' ? '^(from-)?' + variables.workload + '$' : '^' + variables.workload + '$')
     - message: the operator may only create a receipt, not change or delete it
       reason: Forbidden
-      expression: variables.resource != 'configmaps' || variables.invitation || request.operation == 'CREATE'
+      expression: >-
+        variables.resource != 'configmaps' || variables.invitation || request.operation == 'CREATE' ||
+        request.operation == 'DELETE' && variables.subject.metadata.?labels['app.kubernetes.io/component'].orValue('') == 'invitation'
     - message: the operator's Secrets must be Opaque and hold only config.json
       reason: Forbidden
       expression: >-

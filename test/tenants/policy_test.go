@@ -141,6 +141,23 @@ func TestOperatorMakesOnlyChildren(t *testing.T) {
 	checkRefused(t, "making a pod", operator.Create(t.Context(), reader(s.north.namespace, "records")), byRole)
 	harness.Must(t, operator.Update(t.Context(), fetch(t, client.ObjectKey{Namespace: harness.OperatorNamespace, Name: keyring.Secret}, new(corev1.Secret)), client.DryRunAll))
 
+	// What a tenant passes off as an earlier job's is cleared away, and holds up nothing.
+	earlier := s.job.DeepCopy()
+	earlier.UID = "earlier"
+	for component, forged := range map[string]client.Object{
+		child.Invitation: &corev1.ConfigMap{ObjectMeta: named(s.north.namespace, "receipt-forged-00000000")},
+		child.Aggregator: changed(t, worker, moved+set("/metadata/name", "forged")+set("/spec/replicas", "0")),
+	} {
+		forged.SetLabels(child.Labels(earlier, component))
+		cluster.Add(t, forged)
+		harness.Eventually(t, func() error {
+			if err := cluster.Get(t.Context(), client.ObjectKeyFromObject(forged), forged); !apierrors.IsNotFound(err) {
+				return fmt.Errorf("the forged %s is still there: %s", component, fmt.Sprint(err))
+			}
+			return nil
+		})
+	}
+
 	s.finish(t)
 	receipt := fetch(t, client.ObjectKey{Namespace: s.south.namespace, Name: child.Name(child.Receipt, s.southBid.Name, s.southBid.UID, s.job.UID)}, new(corev1.ConfigMap))
 	checkRefused(t, "deleting a receipt", operator.Delete(t.Context(), receipt), "only create a receipt")
