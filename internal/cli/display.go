@@ -93,7 +93,7 @@ func (d display) contracts(contracts []protocol.Contract, vertical bool) {
 			row = []any{name, c.Samples, c.Epsilon, c.Payment, c.AgreedEpsilon, c.Bonus}
 		}
 		for _, attribute := range attributes {
-			row = append(row, c.Attributes[attribute])
+			row = append(row, fmt.Sprintf("%.6g", c.Attributes[attribute]))
 		}
 		_, _ = fmt.Fprintf(table, layout, row...)
 	}
@@ -118,24 +118,26 @@ type runDisplay struct {
 	display
 	roster   *protocol.Roster
 	progress *protocol.Progress
+	// headed is set once the rounds since the last auction have their heading.
+	headed bool
 }
 
 func (d *runDisplay) Warn(what string, err error) { d.cmd.PrintErrln(what+":", err) }
 
 func (d *runDisplay) Cleared(roster *protocol.Roster, progress *protocol.Progress) {
 	resumed := d.roster == nil && progress.Latest.Round > 0
-	d.roster, d.progress = roster, progress
+	d.roster, d.progress, d.headed = roster, progress, false
 	d.auction(roster, maxRows)
 	if resumed {
 		d.printf("\nThe folder holds %d of the %d rounds already.\n", progress.Latest.Round, roster.Plan.Rounds)
 	}
-	if progress.Outcome == "" {
-		d.printf("\n%-11s %8s %8s %8s %8s\n", "ROUND", "ACCURACY", "LOSS", "F1", "SECONDS")
-	}
 }
 
 func (d *runDisplay) Committed(progress *protocol.Progress) {
-	d.progress = progress
+	if !d.headed {
+		d.printf("\n%-11s %8s %8s %8s %8s\n", "ROUND", "ACCURACY", "LOSS", "F1", "SECONDS")
+	}
+	d.progress, d.headed = progress, true
 	round := progress.Latest
 	d.printf("%-11s %7.1f%% %8.4f %8.4f %8.3f\n",
 		fmt.Sprintf("%d/%d", round.Round, d.roster.Plan.Rounds), 100*round.Accuracy, round.Loss, round.F1, round.Seconds)

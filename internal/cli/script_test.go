@@ -52,7 +52,7 @@ func edit(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 // json FILE PATH OPERATOR VALUE compares a value in a JSON file. A path is keys and indexes with
-// dots between them, and "#" for a length. The operators are =, >= and <=.
+// dots between them, or "length". The operators are =, >= and <=.
 func checkJSON(ts *testscript.TestScript, negated bool, args []string) {
 	var value any
 	ts.Check(json.Unmarshal([]byte(ts.ReadFile(args[0])), &value))
@@ -60,7 +60,7 @@ func checkJSON(ts *testscript.TestScript, negated bool, args []string) {
 		list, isList := value.([]any)
 		if index, err := strconv.Atoi(key); isList && err == nil {
 			value = list[index]
-		} else if isList && key == "#" {
+		} else if isList && key == "length" {
 			value = float64(len(list))
 		} else {
 			value = value.(map[string]any)[key]
