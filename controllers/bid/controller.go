@@ -114,7 +114,8 @@ func workerOf(seen observation) *pods.Workload {
 		Peer: identity.Peer{Role: identity.Worker, Name: id.String()},
 		Config: protocol.Config{Worker: &protocol.WorkerConfig{
 			Address: pods.Address(job), Data: pods.Source(data, job.Spec.Seed),
-			Client: &protocol.ClientConfig{Plan: seen.records.Tender.Plan, Contract: *seen.contract, Pact: seen.records.Pact(id)},
+			// A larger ε reaches the worker with its task, so it never runs ahead of the job's ledger.
+			Client: &protocol.ClientConfig{Plan: seen.records.Tender.Plan, Contract: *seen.standing.Roster.First(id), Pact: seen.records.Pact(id)},
 		}},
 	}
 	if bid.Namespace == job.Namespace && slices.Contains(pods.Claims(pods.JobData(job)...), data.ClaimName) {

@@ -83,8 +83,8 @@ func (j *Job) Run(ctx context.Context, dir string, observer Observer) (err error
 	if r.federation, err = begin(roster); err != nil {
 		return blame(j.job.Origin, err)
 	}
-	if r.federation.Damage != nil {
-		observer.Warn("repaired", r.federation.Damage)
+	if damage := home.Damage(); damage != nil {
+		observer.Warn("repaired", damage)
 	}
 	if r.parties == nil {
 		if r.team, err = trainer.NewTeam(roster.Plan); err != nil {

@@ -93,6 +93,7 @@ func (s *schema) apply(object map[string]any, waived func(*field.Error) bool) er
 			faults = append(faults, describe(fault))
 		}
 	}
+	delete(object, "status") // Defaulting has added one.
 	if faults == nil {
 		return nil
 	}

@@ -67,8 +67,9 @@ func (h *Home) saveCheckpoint(b *books, weights []float32) error {
 }
 
 // loadCheckpoint returns the last checkpoint, or nil if there is none, and rewrites both copies from
-// it. It tells in damage of a copy that it had to replace.
-func (h *Home) loadCheckpoint(size int) (b *books, weights []float32, damage, err error) {
+// it. It notes in h.damage a copy that it had to replace.
+func (h *Home) loadCheckpoint(size int) (b *books, weights []float32, err error) {
+	var damage error
 	for _, file := range checkpointFiles {
 		read, readWeights := new(books), make([]float32, size)
 		found, err := h.state.Load(file, read, readWeights)
@@ -76,14 +77,15 @@ func (h *Home) loadCheckpoint(size int) (b *books, weights []float32, damage, er
 			b, weights = read, readWeights
 		}
 		if err != nil && !errors.Is(err, volume.ErrDamaged) {
-			return nil, nil, nil, err
+			return nil, nil, err
 		}
 	}
 	switch {
 	case b == nil && damage != nil:
-		return nil, nil, nil, fmt.Errorf("no copy of the checkpoint can be read, and none was changed: %w", damage)
+		return nil, nil, fmt.Errorf("no copy of the checkpoint can be read, and none was changed: %w", damage)
 	case b == nil:
-		return nil, nil, nil, nil
+		return nil, nil, nil
 	}
-	return b, weights, damage, h.saveCheckpoint(b, weights)
+	h.damage = cmp.Or(h.damage, damage)
+	return b, weights, h.saveCheckpoint(b, weights)
 }

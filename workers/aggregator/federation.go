@@ -29,8 +29,6 @@ type Federation struct {
 	home *Home
 	// model is nil in a vertical job.
 	model *model.Model
-	// Damage tells of a copy of the checkpoint that was replaced on opening.
-	Damage error
 
 	mu      sync.Mutex
 	roster  *protocol.Roster
@@ -61,7 +59,7 @@ func newFederation(home *Home, roster *protocol.Roster) (*Federation, error) {
 		home: home, model: m, books: books{JobUID: roster.Plan.JobUID}, average: average{sum: make([]int64, size)},
 		returned: map[market.ID]bool{}, changed: make(chan struct{}),
 	}
-	stored, weights, damage, err := home.loadCheckpoint(size)
+	stored, weights, err := home.loadCheckpoint(size)
 	switch {
 	case err != nil:
 		return nil, err
@@ -71,7 +69,7 @@ func newFederation(home *Home, roster *protocol.Roster) (*Federation, error) {
 		if err := stored.resume(roster); err != nil {
 			return nil, err
 		}
-		f.books, f.weights, f.Damage = *stored, weights, damage
+		f.books, f.weights = *stored, weights
 	}
 	if err := f.adopt(roster); err != nil {
 		return nil, err

@@ -41,8 +41,8 @@ func (s *server) begin(roster *protocol.Roster, open func(*protocol.Roster) (*Fe
 	if err != nil {
 		return err
 	}
-	if federation.Damage != nil {
-		s.log.Error(federation.Damage, "Replaced a copy of the checkpoint from the other")
+	if damage := s.home.Damage(); damage != nil {
+		s.log.Error(damage, "Replaced a copy of the checkpoint from the other")
 	}
 	s.federation, s.intake = federation, newIntake(max(1, len(federation.average.sum)))
 	close(s.started)

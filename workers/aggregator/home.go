@@ -27,8 +27,12 @@ type Home struct {
 	evaluation *dataset.Set
 	schema     dataset.Schema
 	// table takes the place of both in a vertical job.
-	table *dataset.Keyed
+	table  *dataset.Keyed
+	damage error
 }
+
+// Damage tells of a copy of the checkpoint that was found damaged and replaced from the other.
+func (h *Home) Damage() error { return h.damage }
 
 // OpenHome reads the job's own data and locks the folder. Data with an id column is a vertical table.
 func OpenHome(ctx context.Context, dir string, evaluation dataset.Source) (*Home, error) {
@@ -103,7 +107,7 @@ func (h *Home) Discard(roster *protocol.Roster) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	stored, _, _, err := h.loadCheckpoint(size)
+	stored, _, err := h.loadCheckpoint(size)
 	if err != nil || stored != nil && len(stored.Rounds) > 0 {
 		return false, err
 	}

@@ -108,7 +108,7 @@ func (r *Roster) validate() error {
 		return fmt.Errorf("the roster of job %q has no pods for its simulated clients", r.Job)
 	}
 	for i, period := range r.Periods {
-		if len(r.contracts[i]) != len(period.Contracts) || slices.ContainsFunc(period.Contracts, func(c Contract) bool { return c.Samples < 1 }) {
+		if len(r.contracts[i]) != len(period.Contracts) || slices.ContainsFunc(period.Contracts, func(c Contract) bool { return c.Samples < 1 && r.Plan.Vertical == nil }) {
 			return fmt.Errorf("auction %d of job %q has a client twice, or one without samples", i+1, r.Job)
 		}
 	}
@@ -134,6 +134,16 @@ func (r *Roster) Current() *Period { return &r.Periods[len(r.Periods)-1] }
 
 // InForce returns a client's contract in the current period, or nil.
 func (r *Roster) InForce(client market.ID) *Contract { return r.contracts[len(r.contracts)-1][client] }
+
+// First returns the first contract that a client has held, or nil.
+func (r *Roster) First(client market.ID) *Contract {
+	for _, contracts := range r.contracts {
+		if contract := contracts[client]; contract != nil {
+			return contract
+		}
+	}
+	return nil
+}
 
 // Latest returns the last contract that a client has held, or nil.
 func (r *Roster) Latest(client market.ID) *Contract {
