@@ -17,7 +17,7 @@ PACKAGES ?= ./...
 include hack/tools/tools.mk
 
 .PHONY: help build image generate check-generated lint lint-go lint-python lint-shell lint-manifests \
-	test test-race test-arm64 e2e bench
+	test test-race test-arm64 e2e scale bench
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-16s %s\n", $$1, $$2}' Makefile
@@ -38,7 +38,7 @@ check-generated: bin/controller-gen ## Fail if a generated file is stale or untr
 lint: lint-manifests lint-shell lint-python lint-go ## Run every linter
 
 lint-go: bin/golangci-lint
-	go vet -tags e2e $(PACKAGES)
+	go vet -tags e2e,scale $(PACKAGES)
 	golangci-lint run $(PACKAGES)
 
 lint-python: $(LINTERS)
@@ -73,6 +73,9 @@ test-arm64: ## Run the numeric packages' tests for arm64 under qemu-user
 
 e2e: build $(CLIENTS) ## Run test/e2e on a throwaway cluster, with the image from the Dockerfile
 	VERSION=$(VERSION) hack/e2e.sh
+
+scale: ## Run the large jobs of test/e2e, and log their times and the operator's memory
+	E2E_FLAGS='-tags=e2e,scale -run=TestScale' $(MAKE) e2e
 
 bench: build $(filter bin/env/%,$(PYTHON)) ## Time fedauction beside PyTorch and GMP; BENCH passes flags
 	go run ./hack/bench -python $(PYTHON) -binary bin/fedauction $(BENCH)

@@ -56,6 +56,8 @@ type Options struct {
 	// Grace is how long the aggregator of a suspended or deleted job has to give its last word. It is
 	// a minute unless set.
 	Grace time.Duration
+	// StartTime is the least that a winner has to start its worker. It is a minute unless set.
+	StartTime time.Duration
 }
 
 // Scheme returns the kinds that the operator and the CLI use.
@@ -88,6 +90,7 @@ func Run(ctx context.Context, cluster *rest.Config, options Options) error {
 		(&job.Reconciler{
 			Client: c, Live: manager.GetAPIReader(), Records: records, Board: notices, Pods: runner, Status: writer, Budgets: budgets,
 			Follower: job.NewFollower(ctx, notices, records, options.Dial), Keys: keys, Clock: clock.RealClock{}, Grace: cmp.Or(options.Grace, time.Minute),
+			StartTime: cmp.Or(options.StartTime, time.Minute),
 		}).SetupWithManager(manager),
 		(&round.Reconciler{Client: c, Gate: gate, Board: notices, Status: writer, Clock: clock.RealClock{}}).SetupWithManager(manager),
 		(&bid.Reconciler{Client: c, Records: records, Board: notices, Pods: runner, Status: writer, Gate: gate}).SetupWithManager(manager),
@@ -132,6 +135,8 @@ func slim(object any) (any, error) {
 	switch object := object.(type) {
 	case *corev1.Pod:
 		object.Spec = corev1.PodSpec{}
+	case *v1alpha1.ClientBid:
+		object.Annotations = nil // kubectl's repeats the seal.
 	case *corev1.Secret:
 		if object.Labels[v1alpha1.LabelComponent] == record.Bulk {
 			object.Data = nil

@@ -76,8 +76,8 @@ func (h *history) auction(before *protocol.Roster, fromRound int) *protocol.Rost
 		if left -= won.Payment; name == east {
 			won.Bonus = left
 		}
-		if earlier := before.Latest(id(name)); earlier != nil {
-			won.AgreedEpsilon = max(won.AgreedEpsilon, earlier.AgreedEpsilon)
+		if earlier := before.Latest(id(name)); earlier != nil && earlier.AgreedEpsilon > won.AgreedEpsilon {
+			won.AgreedEpsilon, won.PaidEpsilon = earlier.AgreedEpsilon, won.AgreedEpsilon
 		}
 		period.Contracts = append(period.Contracts, won)
 	}

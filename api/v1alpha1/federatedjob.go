@@ -277,7 +277,7 @@ type TroubledClient struct {
 	Namespace string `json:"namespace"`
 
 	// Cause is Slow, Unschedulable, VolumeMissing, ImagePull, OutOfMemory, BadData, Crashing,
-	// Starting, NoPod, MalformedUpdate, Dropped or Withdrawn.
+	// Starting, NoPod, NodeLost, MalformedUpdate, Dropped or Withdrawn.
 	Cause string `json:"cause"`
 }
 

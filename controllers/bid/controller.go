@@ -5,7 +5,6 @@ package bid
 import (
 	"context"
 	"errors"
-	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -43,7 +42,7 @@ type Reconciler struct {
 
 // SetupWithManager starts the controller with the manager.
 func (r *Reconciler) SetupWithManager(manager ctrl.Manager) error {
-	ofJob := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []reconcile.Request {
+	ofJob := child.Fairly(func(ctx context.Context, object client.Object) []reconcile.Request {
 		return child.Requests(ctx, r.Client, &v1alpha1.ClientBidList{}, child.OfJob(child.JobOf(object)))
 	})
 	inNamespace := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, namespace client.Object) []reconcile.Request {
@@ -107,7 +106,7 @@ func workerOf(seen observation) *pods.Workload {
 	data := *seen.standing.Entries[id].Data
 	labels := child.Labels(job, child.Worker)
 	labels[v1alpha1.LabelBid], labels[v1alpha1.LabelBidUID] = bid.Name, string(bid.UID)
-	worker := &pods.Workload{
+	return &pods.Workload{
 		NamespacedName: child.WorkerName(job, id, bid.UID),
 		Labels:         labels, Owners: child.OwnedBy(bid, v1alpha1.KindBid),
 		Options: bid.Spec.Pod, Replicas: 1, Claims: pods.Claims(data), Volume: &pods.Volume{Storage: bid.Spec.Storage},
@@ -118,8 +117,4 @@ func workerOf(seen observation) *pods.Workload {
 			Client: &protocol.ClientConfig{Plan: seen.records.Tender.Plan, Contract: *seen.standing.Roster.First(id), Pact: seen.records.Pact(id)},
 		}},
 	}
-	if bid.Namespace == job.Namespace && slices.Contains(pods.Claims(pods.JobData(job)...), data.ClaimName) {
-		worker.Beside = child.AggregatorName(job)
-	}
-	return worker
 }

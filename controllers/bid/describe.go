@@ -73,7 +73,7 @@ func describeEntry(seen observation, refusal string) status.Verdict {
 
 // describeLoser is for a bid without a contract, once an auction has cleared.
 func describeLoser(seen observation) status.Verdict {
-	id, over := tender.ID(seen.bid), seen.records.End != nil
+	id := tender.ID(seen.bid)
 	_, known := seen.standing.Entries[id]
 	switch refusal := seen.standing.Refusals[id]; {
 	case refusal != "" && (seen.entered || !known):
@@ -82,10 +82,8 @@ func describeLoser(seen observation) status.Verdict {
 		return status.Working(v1alpha1.BidEntered, "Entered", "the bid has not won yet, and is waiting for the job's next auction")
 	case !seen.entered:
 		return status.Stalled(v1alpha1.BidRefused, "AuctionClosed", "the auction closed without this bid")
-	case over:
-		return status.Done(v1alpha1.BidLost, "Lost", "the bid did not win; its data was not used")
 	}
-	return status.Done(v1alpha1.BidLost, "Lost", "the bid did not win; until the job ends it may still replace a winner that is dropped")
+	return status.Done(v1alpha1.BidLost, "Lost", "the bid did not win; its data is used only if it comes to replace a winner that is dropped")
 }
 
 func describeContract(seen observation, shown *v1alpha1.BidStatus) status.Verdict {

@@ -12,7 +12,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/fedauction/fedauction/workers/protocol"
-	"github.com/fedauction/fedauction/workers/vertical"
 )
 
 // View is what is known of one job. Its parts are replaced and never changed.
@@ -36,9 +35,8 @@ type Aggregator struct {
 // Finding is why a vertical job's key holder will not go on with one revision of the roster.
 type Finding struct {
 	Revision string
-	// Unfit is the party to replace. Without one, Failure ends the job.
-	Unfit   *vertical.PartyError
-	Failure string
+	// Err names a party to replace, or else ends the job.
+	Err error
 }
 
 // ForgetAggregator is for when the aggregator is stopped.

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	logf "sigs.k8s.io/controller-runtime/pkg/log"
@@ -23,18 +24,42 @@ const gather = time.Second
 // Gathered enqueues what an event maps to after a short delay, so that a flood of bids or pods costs
 // their job a few passes and status writes, not one for each.
 func Gathered(to handler.MapFunc) handler.EventHandler {
-	type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
-	soon := func(ctx context.Context, q queue, objects ...client.Object) {
+	return enqueuing(to, func(q queue, requests []reconcile.Request) {
+		for _, request := range requests {
+			q.AddAfter(request, gather)
+		}
+	})
+}
+
+// crowd is the number of requests from one event beyond which they go to the back of the queue.
+const crowd = 200
+
+// Fairly enqueues what an event maps to, a crowd of them behind all other work. One job's thousands
+// of bids then do not keep another's winners from their workers.
+func Fairly(to handler.MapFunc) handler.EventHandler {
+	return enqueuing(to, func(q queue, requests []reconcile.Request) {
+		if prioritised, ok := q.(priorityqueue.PriorityQueue[reconcile.Request]); ok && len(requests) > crowd {
+			prioritised.AddWithOpts(priorityqueue.AddOpts{Priority: new(handler.LowPriority)}, requests...)
+			return
+		}
+		for _, request := range requests {
+			q.Add(request)
+		}
+	})
+}
+
+type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+func enqueuing(to handler.MapFunc, add func(queue, []reconcile.Request)) handler.EventHandler {
+	handle := func(ctx context.Context, q queue, objects ...client.Object) {
 		for _, object := range objects {
-			for _, request := range to(ctx, object) {
-				q.AddAfter(request, gather)
-			}
+			add(q, to(ctx, object))
 		}
 	}
 	return handler.Funcs{
-		CreateFunc: func(ctx context.Context, e event.CreateEvent, q queue) { soon(ctx, q, e.Object) },
-		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) { soon(ctx, q, e.ObjectOld, e.ObjectNew) },
-		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, q queue) { soon(ctx, q, e.Object) },
+		CreateFunc: func(ctx context.Context, e event.CreateEvent, q queue) { handle(ctx, q, e.Object) },
+		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) { handle(ctx, q, e.ObjectOld, e.ObjectNew) },
+		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, q queue) { handle(ctx, q, e.Object) },
 	}
 }
 

@@ -1,9 +1,12 @@
 package child
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -35,6 +38,13 @@ func Selects(job *v1alpha1.FederatedJob) func(*corev1.Namespace) bool {
 	return func(namespace *corev1.Namespace) bool {
 		return namespace.Name == job.Namespace || err == nil && selector.Matches(labels.Set(namespace.Labels))
 	}
+}
+
+// Foreign logs an error from another tenant's namespace, and returns one that may be shown outside
+// it. The API server's own text can tell of that tenant's quotas and policies.
+func Foreign(ctx context.Context, namespace string, err error) error {
+	logf.FromContext(ctx).Error(err, "A tenant's namespace refused an object", "tenant", namespace)
+	return fmt.Errorf("namespace %s refused it (%s); the operator's log has the details", namespace, cmp.Or(apierrors.ReasonForError(err), "no answer"))
 }
 
 // JobsInviting maps a namespace to the jobs that select it. A watch maps both the old and the new

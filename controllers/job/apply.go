@@ -65,6 +65,9 @@ func (r *Reconciler) apply(ctx context.Context, seen *observation) (again time.D
 	if seen.aggregator.Message != "" || seen.simulators.Message != "" || seen.view.Problem != "" {
 		aggregator.Repair, again = true, pods.RepairInterval
 	}
+	if progress := seen.view.Progress; seen.early && progress != nil && progress.Overdue {
+		again = time.Second // No event marks the end of the winners' time to start.
+	}
 	if err := r.Pods.Run(ctx, aggregator, records.Authority); err != nil {
 		return 0, err
 	}
@@ -118,7 +121,7 @@ func (r *Reconciler) order(
 func (r *Reconciler) close(ctx context.Context, job *v1alpha1.FederatedJob, records record.Set) error {
 	r.Follower.Stop(job.UID)
 	r.Board.Erase(job.UID)
-	errs := []error{r.Pods.Stop(ctx, job, ""), receipt.Issue(ctx, r.Client, job, records), r.Budgets.Close(ctx, job, records)}
+	errs := []error{r.Pods.Stop(ctx, job, ""), receipt.Issue(ctx, r.Client, job, records), r.Budgets.Close(ctx, job, records), r.disinvite(ctx, job)}
 	if standing := records.Standing(); standing != nil {
 		for id, drop := range standing.Drops {
 			if entry := standing.Entries[id]; entry.Unsealed && drop.Reason == protocol.ReasonMisfit {

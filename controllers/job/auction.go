@@ -2,6 +2,7 @@ package job
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -114,11 +115,24 @@ func (r *Reconciler) invite(ctx context.Context, job *v1alpha1.FederatedJob, inv
 			Data: map[string]string{tender.InvitationKey: text},
 		}
 		if err := r.syncInvitation(ctx, wanted, selects(namespace)); err != nil {
-			r.Status.Events.Eventf(job, nil, corev1.EventTypeWarning, "NotInvited", "Invite", "namespace %s: %.800v", namespace.Name, err)
+			r.Status.Events.Eventf(job, nil, corev1.EventTypeWarning, "NotInvited", "Invite", "the invitation: %v", child.Foreign(ctx, namespace.Name, err))
 			again = invitationRetry
 		}
 	}
 	return again, nil
+}
+
+// disinvite removes the invitations of a job that has ended.
+func (r *Reconciler) disinvite(ctx context.Context, job *v1alpha1.FederatedJob) error {
+	var list corev1.ConfigMapList
+	errs := []error{r.Client.List(ctx, &list, child.OfJob(client.ObjectKeyFromObject(job)), client.MatchingLabels(child.Labels(job, child.Invitation)))}
+	for i := range list.Items {
+		// A new job of the name may have just rewritten it.
+		if err := r.Client.Delete(ctx, &list.Items[i], client.Preconditions{ResourceVersion: &list.Items[i].ResourceVersion}); !apierrors.IsConflict(err) {
+			errs = append(errs, client.IgnoreNotFound(err))
+		}
+	}
+	return errors.Join(errs...)
 }
 
 func (r *Reconciler) syncInvitation(ctx context.Context, wanted *corev1.ConfigMap, invited bool) error {

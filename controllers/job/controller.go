@@ -48,6 +48,8 @@ type Reconciler struct {
 	Clock    clock.PassiveClock
 	// Grace is how long an aggregator has to answer an order to pause or end.
 	Grace time.Duration
+	// StartTime is the least that a winner has to start its worker, whatever the job's timeout.
+	StartTime time.Duration
 }
 
 // SetupWithManager starts the controller with the manager.
@@ -82,6 +84,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 		return ctrl.Result{}, err
 	}
 	again, err := r.retire(ctx, request.NamespacedName, job)
+	if err != nil && job != nil {
+		// One namespace that refuses an old receipt must not cost the present job its timers.
+		ctrl.LoggerFrom(ctx).Error(err, "Settling an earlier job of this name")
+		again, err = pods.RepairInterval, nil
+	}
 	if job != nil {
 		soon, moveErr := r.move(ctx, job)
 		again, err = cmp.Or(min(again, soon), again, soon), errors.Join(err, moveErr)

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"errors"
 	"reflect"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/fedauction/fedauction/controllers/record"
 	"github.com/fedauction/fedauction/internal/tender"
 	"github.com/fedauction/fedauction/workers/protocol"
+	"github.com/fedauction/fedauction/workers/vertical"
 )
 
 // The reasons why a job does not succeed.
@@ -15,7 +17,6 @@ const (
 	reasonInvalid   = "InvalidSpec"
 	reasonNoWinners = "NoWinners"
 	reasonNoQuorum  = "NoQuorum"
-	reasonReleased  = "RoundsReleased"
 	reasonSession   = "SessionFailed"
 	reasonDeleted   = "Deleted"
 )
@@ -40,7 +41,9 @@ func decide(seen observation, now time.Time) decision {
 	case len(roster.Clients()) == 0:
 		return decision{end: &record.End{Reason: reasonNoWinners, Message: roster.WhyEmpty()}}
 	case progress != nil && progress.Outcome != "":
-		return decision{end: endOf(roster, progress)}
+		end := endOf(roster, progress)
+		end.Troubled = troubled(seen, progress)
+		return decision{end: end}
 	}
 	var next decision
 	if ledger := (record.Ledger{Progress: records.Progress(progress), Withdrawn: roster.Withdrawn}); differ(ledger, records.Ledger) {
@@ -49,13 +52,17 @@ func decide(seen observation, now time.Time) decision {
 	if records.Open() > 0 {
 		return next
 	}
-	switch finding := seen.view.Finding; {
-	case finding.Revision != roster.Revision():
+	finding := seen.view.Finding
+	if finding.Revision != roster.Revision() {
 		next.call = tender.Next(roster, progress, seen)
-	case finding.Unfit != nil:
-		next.call = tender.Replace(roster, progress, finding.Unfit)
-	default:
-		next.end = &record.End{Reason: reasonReleased, Message: finding.Failure, Ledger: record.Ledger{Progress: records.Progress(progress), Withdrawn: roster.Withdrawn}}
+		return next
+	}
+	err := finding.Err
+	if unfit, ok := errors.AsType[*vertical.PartyError](err); ok {
+		next.call, err = tender.Replace(roster, progress, unfit)
+	}
+	if err != nil {
+		next.end = &record.End{Reason: reasonSession, Message: err.Error(), Ledger: record.Ledger{Progress: records.Progress(progress), Withdrawn: roster.Withdrawn}}
 	}
 	return next
 }

@@ -24,6 +24,9 @@ func describe(seen observation, shown *v1alpha1.JobStatus) status.Verdict {
 	}
 	if roster != nil {
 		shown.Winners, shown.Troubled = new(int32(len(roster.Serving()))), troubled(seen, progress)
+		if records.End != nil && records.End.Troubled != nil {
+			shown.Troubled = records.End.Troubled
+		}
 		showProgress(shown, roster, progress)
 	}
 
@@ -68,6 +71,8 @@ func describeRound(roster *protocol.Roster, progress *protocol.Progress, trouble
 	}
 	round, awaited := fmt.Sprintf("round %d of %d", progress.Latest.Round+1, roster.Plan.Rounds), strings.Join(names, ", ")
 	switch {
+	case names == nil && progress.Open:
+		return status.Working(v1alpha1.JobTraining, "Training", "%s is under way", round)
 	case names == nil:
 		return status.Working(v1alpha1.JobTraining, "Auctioning", "%s is waiting for an auction", round)
 	case progress.Overdue:

@@ -175,10 +175,10 @@ func (l *link) poll(ctx context.Context, heard *board.Aggregator) error {
 		}
 		return err
 	}
-	progress, err := l.aggregator.Progress(ctx)
+	progress, err := l.aggregator.ProgressOf(ctx, l.roster)
 	if protocol.HasStatus(err, protocol.StatusNoRoster) || err == nil && progress.Outcome == "" && progress.Revision != l.roster.Revision() {
 		if err = l.aggregator.SendRoster(ctx, l.roster); err == nil {
-			progress, err = l.aggregator.Progress(ctx)
+			progress, err = l.aggregator.ProgressOf(ctx, l.roster)
 		}
 	}
 	if err == nil {

@@ -53,15 +53,11 @@ func (h keyHolder) play(ctx context.Context, attempt protocol.Attempt) {
 		return err
 	}), session, h.keys)
 
-	finding := board.Finding{Revision: h.roster.Revision()}
-	finding.Unfit, _ = errors.AsType[*vertical.PartyError](err)
+	_, unfit := errors.AsType[*vertical.PartyError](err)
 	switch _, passing := errors.AsType[*vertical.PeerError](err); {
 	case ctx.Err() != nil:
-	case errors.Is(err, errReleased):
-		finding.Failure = errReleased.Error()
-		fallthrough
-	case finding.Unfit != nil:
-		h.board.Post(h.uid, func(v *board.View) { v.Finding = finding })
+	case unfit, errors.Is(err, errReleased):
+		h.board.Post(h.uid, func(v *board.View) { v.Finding = board.Finding{Revision: h.roster.Revision(), Err: err} })
 		h.board.Jobs.Ring(h.name)
 	case passing:
 		_ = h.aggregator.Abandon(ctx, attempt.ID) // It fails if the attempt is over already.

@@ -25,6 +25,8 @@ type observation struct {
 	aggregator, simulators pods.Health
 	// workers holds the real clients that the job is waiting for or going without.
 	workers map[market.ID]pods.Health
+	// early is set while the last auction's winners may still be starting their workers.
+	early bool
 	// stopping is set while a suspended job waits for its aggregator to pause.
 	stopping bool
 }
@@ -47,6 +49,8 @@ func (r *Reconciler) observe(ctx context.Context, job *v1alpha1.FederatedJob) (s
 	if seen.aggregator, err = r.Pods.Health(ctx, aggregatorName(job)); err != nil || seen.roster == nil {
 		return seen, err
 	}
+	awarded := seen.records.Awards[len(seen.records.Awards)-1].At
+	seen.early = r.Clock.Since(awarded) < max(seen.roster.Plan.RoundTimeout, r.StartTime)
 	seen.roster.Pause = job.Spec.Suspend
 	if seen.roster.Plan.Simulated {
 		seen.simulators, err = r.Pods.Health(ctx, simulatorName(job))
@@ -83,7 +87,8 @@ func (o observation) Confirmed(client market.ID, confirmation protocol.Confirmat
 	return cause, err == nil
 }
 
-// Down goes by what the kubelet says of the client's worker.
+// Down goes by what the kubelet says of the client's worker, and by the operator's own clock: a
+// buyer must not be able to drop winners, and so see the next bids, while their pods start.
 func (o observation) Down(client market.ID) (string, bool) {
-	return o.workers[client].Message, o.workers[client].Message != ""
+	return o.workers[client].Message, o.workers[client].Message != "" && !o.early
 }

@@ -16,7 +16,9 @@ import (
 
 	"github.com/fedauction/fedauction/api/v1alpha1"
 	"github.com/fedauction/fedauction/controllers/child"
+	"github.com/fedauction/fedauction/controllers/pods"
 	"github.com/fedauction/fedauction/controllers/record"
+	"github.com/fedauction/fedauction/internal/report"
 	"github.com/fedauction/fedauction/workers/protocol"
 )
 
@@ -93,6 +95,9 @@ func (r *Reconciler) settle(ctx context.Context, job *v1alpha1.FederatedJob, sec
 			return wait, err
 		}
 		end, err := endEarly(roster, records.Progress(live))
+		if err == nil && (live == nil || live.Outcome == "") {
+			err = r.Pods.Annotate(ctx, aggregatorName(job), pods.AnnotationSettlement, settlement(roster, end.Progress))
+		}
 		if err == nil {
 			records.End, err = record.Put(ctx, r.Records, job, 0, end)
 		}
@@ -116,6 +121,18 @@ func endEarly(roster *protocol.Roster, last *protocol.Progress) (*record.End, er
 		}
 	}
 	return endOf(roster, &progress), nil
+}
+
+// maxSettled bounds the clients that a settlement lists, so that it fits in an annotation.
+const maxSettled = 1000
+
+// settlement is the final pay of a job whose aggregator could not put it in the report.
+func settlement(roster *protocol.Roster, progress *protocol.Progress) report.Settlement {
+	s := report.Settlement{Version: report.Version, Paid: roster.Paid(progress.Accounts), Rounds: progress.Latest.Round}
+	for _, account := range progress.Accounts[:min(len(progress.Accounts), maxSettled)] {
+		s.Clients = append(s.Clients, report.Pay{Name: report.NameOf(account.Client), Paid: roster.Earned(account)})
+	}
+	return s
 }
 
 func jobUID(object client.Object) types.UID {

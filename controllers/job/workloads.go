@@ -52,14 +52,10 @@ func aggregatorOf(job *v1alpha1.FederatedJob, image pods.Image) *pods.Workload {
 
 func simulatorsOf(job *v1alpha1.FederatedJob, roster *protocol.Roster) *pods.Workload {
 	data := job.Spec.Simulation.Data
-	simulators := &pods.Workload{
+	return &pods.Workload{
 		NamespacedName: simulatorName(job), Labels: child.Labels(job, child.Simulator), Owners: child.OwnedBy(job, v1alpha1.KindJob),
 		Options: job.Spec.Pod, Replicas: int32(roster.Pods()), Claims: pods.Claims(data),
 		Peer:   identity.Peer{Role: identity.Simulator},
 		Config: protocol.Config{Worker: &protocol.WorkerConfig{Address: pods.Address(job), Data: pods.Source(data, job.Spec.Seed)}},
 	}
-	if data.ClaimName != "" {
-		simulators.Beside = child.AggregatorName(job)
-	}
-	return simulators
 }

@@ -30,6 +30,7 @@ const (
 	OutOfMemory   = "OutOfMemory"
 	BadData       = "BadData"
 	Crashing      = "Crashing"
+	NodeLost      = "NodeLost"
 )
 
 // Health returns the state of a workload's pods.
@@ -85,12 +86,18 @@ func Diagnose(pod *corev1.Pod) Health {
 			return trouble(Unschedulable, "cannot be scheduled: %s", condition.Message)
 		}
 	}
+	// Nobody updates the containers of a node that has stopped answering, only the pod's condition.
+	unready := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status != corev1.ConditionTrue
+	})
 	for _, container := range pod.Status.ContainerStatuses {
 		if container.Name != Container {
 			continue
 		}
 		waiting := container.State.Waiting
 		switch ended := cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated); {
+		case container.Ready && unready:
+			return trouble(NodeLost, "is on a node that does not answer; if the node is gone for good, delete it so that the pod can move")
 		case container.Ready:
 			return Health{}
 		case ended != nil && ended.ExitCode == protocol.ExitBadData:

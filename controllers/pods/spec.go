@@ -4,6 +4,7 @@ package pods
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"path"
@@ -184,17 +185,19 @@ func (w *Workload) template(image Image) corev1.PodTemplateSpec {
 			PeriodSeconds: 1, FailureThreshold: 3600,
 		}
 	}
-	if w.Beside != "" {
-		pod.Affinity = &corev1.Affinity{PodAffinity: &corev1.PodAffinity{
+	// Pods that share a data claim must share a node, whichever of them starts or restarts first. The
+	// scheduler lets the first go anywhere, as it matches its own term. There is one term, since a
+	// pod that matches only some of several does not count.
+	own := labels.Merge(labels.Merge(w.Options.Labels, w.Labels), selector(w.Name))
+	for _, claim := range w.Claims {
+		mounts := labels.Set{fmt.Sprintf("fedauction.dev/claim-%.8x", sha256.Sum256([]byte(claim))): ""}
+		own, pod.Affinity = labels.Merge(own, mounts), &corev1.Affinity{PodAffinity: &corev1.PodAffinity{
 			RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{
-				LabelSelector: &metav1.LabelSelector{MatchLabels: selector(w.Beside)}, TopologyKey: corev1.LabelHostname,
+				LabelSelector: &metav1.LabelSelector{MatchLabels: mounts}, TopologyKey: corev1.LabelHostname,
 			}},
 		}}
 	}
-	return corev1.PodTemplateSpec{
-		ObjectMeta: metav1.ObjectMeta{Labels: labels.Merge(labels.Merge(w.Options.Labels, w.Labels), selector(w.Name))},
-		Spec:       pod,
-	}
+	return corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: own}, Spec: pod}
 }
 
 func selector(workload string) labels.Set { return labels.Set{labelName: workload} }

@@ -2,6 +2,7 @@ package pods
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -10,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/fedauction/fedauction/api/v1alpha1"
@@ -21,6 +23,9 @@ import (
 // AnnotationReader holds, on a job's claim, the ReaderOptions in JSON. They are there so that a
 // retained claim can be read after its job is gone.
 const AnnotationReader = "fedauction.dev/reader"
+
+// AnnotationSettlement holds, on a deleted job's claim, a report.Settlement in JSON.
+const AnnotationSettlement = "fedauction.dev/settlement"
 
 // ReaderOptions say how to run a pod that can read a job's claim.
 type ReaderOptions struct {
@@ -77,5 +82,20 @@ func (r Runner) Maintain(ctx context.Context, w *Workload) error {
 	if w.describeClaim(claim); equality.Semantic.DeepEqual(before, claim) {
 		return nil
 	}
+	return client.IgnoreNotFound(r.Client.Patch(ctx, claim, client.MergeFrom(before)))
+}
+
+// Annotate puts a value, as JSON, on a claim if it exists.
+func (r Runner) Annotate(ctx context.Context, name types.NamespacedName, key string, value any) error {
+	claim := new(corev1.PersistentVolumeClaim)
+	if err := r.Client.Get(ctx, name, claim); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	before := claim.DeepCopy()
+	metav1.SetMetaDataAnnotation(&claim.ObjectMeta, key, string(encoded))
 	return client.IgnoreNotFound(r.Client.Patch(ctx, claim, client.MergeFrom(before)))
 }

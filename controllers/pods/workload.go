@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net"
 	"path"
@@ -60,13 +61,11 @@ type Workload struct {
 	Volume *Volume
 	// Borrows, if set, is another workload's own claim, which it uses in place of a Volume.
 	Borrows string
-	// Claims hold its data.
+	// Claims hold its data. It runs beside the other pods that mount the last of them.
 	Claims []string
 	// Weights, if set, is the Secret with the score's weights, of which it gets WeightKeys.
 	Weights    string
 	WeightKeys []string
-	// Beside names a workload whose node it must share, since they share a ReadWriteOnce claim.
-	Beside string
 }
 
 // Address returns where a job's aggregator is reached.
@@ -96,7 +95,9 @@ func (r Runner) Run(ctx context.Context, w *Workload, authority *identity.Author
 			return nil // The cache is behind, and will bring it.
 		}
 	case err == nil:
-		err = r.update(ctx, w, set)
+		if err = r.update(ctx, w, set); errors.Is(err, errReplaced) {
+			return nil // Its deletion brings the next pass.
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("running %s: %w", w.Name, err)
@@ -127,6 +128,8 @@ func (r Runner) statefulSet(w *Workload, image Image) *appsv1.StatefulSet {
 	}
 }
 
+var errReplaced = errors.New("the StatefulSet is being replaced")
+
 // update follows spec.pod. Pods that are up keep their image, so that upgrading the operator does
 // not restart them.
 func (r Runner) update(ctx context.Context, w *Workload, set *appsv1.StatefulSet) error {
@@ -137,6 +140,10 @@ func (r Runner) update(ctx context.Context, w *Workload, set *appsv1.StatefulSet
 	wanted := r.statefulSet(w, image)
 	if set.Annotations[annotationTemplate] == wanted.Annotations[annotationTemplate] && *set.Spec.Replicas == w.Replicas {
 		return nil
+	}
+	if set.Status.ReadyReplicas == 0 && set.Annotations[annotationTemplate] != wanted.Annotations[annotationTemplate] {
+		// Some Kubernetes releases never replace a pod that has not been ready, so it starts afresh.
+		return cmp.Or(client.IgnoreNotFound(r.Client.Delete(ctx, set, client.Preconditions{UID: &set.UID})), errReplaced)
 	}
 	set.Spec.Replicas = &w.Replicas
 	set.Annotations, set.Spec.Template = labels.Merge(set.Annotations, wanted.Annotations), wanted.Spec.Template
@@ -179,6 +186,9 @@ func (r Runner) equip(ctx context.Context, w *Workload, set *appsv1.StatefulSet,
 	}
 	for _, object := range objects {
 		if err := r.Client.Create(ctx, object); client.IgnoreAlreadyExists(err) != nil {
+			if object.GetNamespace() != w.Namespace {
+				err = child.Foreign(ctx, object.GetNamespace(), err)
+			}
 			return fmt.Errorf("equipping %s: %w", w.Name, err)
 		}
 	}

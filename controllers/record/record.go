@@ -7,6 +7,7 @@ package record
 
 import (
 	"sync"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -48,6 +49,7 @@ func (p Pinned) Bid() *v1alpha1.ClientBid {
 // Award is a cleared auction.
 type Award struct {
 	Period protocol.Period `json:"period"`
+	At     time.Time       `json:"at,omitzero"`
 	// Entries are the bids that entered or won for the first time.
 	Entries []Entry `json:"entries,omitempty"`
 	// Refused counts all refusals, of which the period lists a bounded number.
@@ -88,6 +90,8 @@ type End struct {
 	// Reason and Message say why a job did not succeed, and are empty if it did.
 	Reason  string `json:"reason,omitempty"`
 	Message string `json:"message,omitempty"`
+	// Troubled keeps the causes that the pods showed, since those are removed.
+	Troubled []v1alpha1.TroubledClient `json:"troubled,omitempty"`
 	// Ledger is final.
 	Ledger
 }

@@ -125,7 +125,7 @@ func (r *Reconciler) clear(
 	if err != nil {
 		return nil, err
 	}
-	award := &record.Award{Period: period, Refused: len(period.Auction.Refused) - len(fixed.Refused) + fixed.Turned}
+	award := &record.Award{Period: period, At: r.Clock.Now().UTC(), Refused: len(period.Auction.Refused) - len(fixed.Refused) + fixed.Turned}
 	won := map[market.ID]*protocol.Contract{}
 	for i, contract := range period.Contracts {
 		won[contract.Client] = &period.Contracts[i]

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fedauction/fedauction/internal/download"
+	"github.com/fedauction/fedauction/controllers/download"
 	"github.com/fedauction/fedauction/internal/report"
 )
 
@@ -24,7 +24,9 @@ func newDownload() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			request.Job.Name = args[0]
+			request.Job.Name, request.Settled = args[0], func() {
+				cmd.PrintErrf("The job was settled after its report was written: %s has the final pay.\n", filepath.Join(request.Dir, report.SettlementFile))
+			}
 			if request.Job.Namespace, err = cluster.currentNamespace(); err != nil {
 				return err
 			}

@@ -35,7 +35,7 @@ func TestScripts(t *testing.T) {
 }
 
 // edit FROM TO OLD NEW... copies a file with the first of each OLD replaced. "\n" and "\r" stand
-// for those characters, and an OLD of "\n" is replaced everywhere.
+// for those characters, and an OLD that starts with "\n" is replaced everywhere.
 func edit(ts *testscript.TestScript, _ bool, args []string) {
 	text, unescape := ts.ReadFile(args[0]), strings.NewReplacer(`\n`, "\n", `\r`, "\r", `\ufeff`, "\ufeff").Replace
 	for pair := args[2:]; len(pair) > 0; pair = pair[2:] {
@@ -43,7 +43,7 @@ func edit(ts *testscript.TestScript, _ bool, args []string) {
 		if !strings.Contains(text, old) {
 			ts.Fatalf("%s does not hold %q", args[0], old)
 		}
-		if old == "\n" {
+		if strings.HasPrefix(old, "\n") {
 			count = -1
 		}
 		text = strings.Replace(text, old, unescape(pair[1]), count)

@@ -146,7 +146,7 @@ func (r *run) step(ctx context.Context, roster *protocol.Roster, progress *proto
 	}
 	if r.enlisted != len(roster.Periods) {
 		r.enlisted = len(roster.Periods)
-		return r.enlist(ctx, roster)
+		return r.enlist(ctx, roster, progress)
 	}
 	if call := tender.Next(roster, progress, r); call != nil {
 		return r.hold(ctx, roster, *call)
@@ -182,7 +182,7 @@ func (r *run) hold(ctx context.Context, roster *protocol.Roster, call tender.Cal
 	return r.federation.Update(next)
 }
 
-func (r *run) enlist(ctx context.Context, roster *protocol.Roster) error {
+func (r *run) enlist(ctx context.Context, roster *protocol.Roster, progress *protocol.Progress) error {
 	if r.simulated != nil {
 		return blame(r.job.Origin, r.team.Assign(roster.Assignment(0, 1), r.simulated))
 	}
@@ -195,6 +195,9 @@ func (r *run) enlist(ctx context.Context, roster *protocol.Roster) error {
 		if contract.Limit, err = r.purse.start(bid.ClientBid); err != nil {
 			return bid.Origin.Wrap(err)
 		}
+		// Data that has fitted before has been mislaid, which its owner can mend.
+		earlier := roster.Account(progress, contract.Client).Confirmation
+		confirmed := earlier != nil && earlier.Fit
 		var confirmation protocol.Confirmation
 		if r.parties != nil {
 			confirmation, err = r.parties.add(ctx, roster.Plan, bid, source)
@@ -202,7 +205,7 @@ func (r *run) enlist(ctx context.Context, roster *protocol.Roster) error {
 			confirmation, err = r.team.AddReal(ctx, contract, source, r.ledgerDir(r.dir, contract.Client))
 		}
 		r.purse.enlisted[contract.Client] = err == nil
-		if misfit, ok := errors.AsType[trainer.MisfitError](err); ok {
+		if misfit, ok := errors.AsType[trainer.MisfitError](err); ok && !confirmed {
 			r.misfits[contract.Client] = misfit.Error()
 		} else if err != nil {
 			return blame(bid.Origin, err)

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -57,9 +58,11 @@ func (r *run) session(ctx context.Context, roster *protocol.Roster, progress *pr
 	}
 	result, err := vertical.RunInMemory(ctx, opening.Session, r.parties.keys, r.parties.tables, opening.State)
 	if unfit, ok := errors.AsType[*vertical.PartyError](err); ok {
-		if call := tender.Replace(roster, progress, unfit); call != nil {
+		call, final := tender.Replace(roster, progress, unfit)
+		if call != nil {
 			return r.hold(ctx, roster, *call)
 		}
+		err = cmp.Or(final, err)
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()

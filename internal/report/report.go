@@ -45,6 +45,25 @@ type Report struct {
 	*Vertical
 }
 
+// SettlementFile holds a Settlement, for a job that has one.
+const SettlementFile = "settlement.json"
+
+// Settlement is the final pay of a job that was deleted while its aggregator could not be asked. It
+// overrides the report.
+type Settlement struct {
+	Version int          `json:"version"`
+	Rounds  int          `json:"rounds"`
+	Paid    market.Money `json:"paid"`
+	// Clients lists the first thousand.
+	Clients []Pay `json:"clients"`
+}
+
+// Pay is what one client is owed.
+type Pay struct {
+	Name
+	Paid market.Money `json:"paid"`
+}
+
 // Auction is the result of one auction and its negotiation.
 type Auction struct {
 	FromRound int       `json:"fromRound"`

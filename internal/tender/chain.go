@@ -1,6 +1,10 @@
 package tender
 
 import (
+	"fmt"
+	"slices"
+	"strings"
+
 	"github.com/fedauction/fedauction/internal/market"
 	"github.com/fedauction/fedauction/workers/protocol"
 	"github.com/fedauction/fedauction/workers/vertical"
@@ -76,16 +80,35 @@ func Next(roster *protocol.Roster, progress *protocol.Progress, witness Witness)
 	return call
 }
 
+// maxMismatches is how many parties may be dropped because their tables do not go with the owner's.
+// Each auction shows the buyer one more bid, so a table that matches nobody must not walk through all.
+const maxMismatches = 2
+
+// mismatch starts the reason for such a drop.
+const mismatch = "its table does not go with the others: "
+
 // Replace returns the call for an auction without a party that the key holder has found unfit, or
-// nil if none can be called now.
-func Replace(roster *protocol.Roster, progress *protocol.Progress, unfit *vertical.PartyError) *Call {
-	for _, contract := range roster.Serving() {
-		if contract.Client.String() == unfit.Party && mayCall(roster, progress) {
-			drop := Drop{Refusal: market.Refusal{Client: contract.Client, Reason: unfit.Detail}}
-			return &Call{FromRound: progress.Latest.Round + 1, Drops: []Drop{drop}}
+// nil if none can be called now. An error ends the job.
+func Replace(roster *protocol.Roster, progress *protocol.Progress, unfit *vertical.PartyError) (*Call, error) {
+	serving := roster.Serving()
+	i := slices.IndexFunc(serving, func(c protocol.Contract) bool { return c.Client.String() == unfit.Party })
+	if i < 0 || !mayCall(roster, progress) {
+		return nil, nil
+	}
+	drop, mismatches := market.Refusal{Client: serving[i].Client, Reason: unfit.Detail}, 0
+	if unfit.Cause != vertical.TooFewColumns {
+		drop.Reason = mismatch + unfit.Detail
+		for _, period := range roster.Periods {
+			if slices.ContainsFunc(period.Dropped, func(d market.Refusal) bool { return strings.HasPrefix(d.Reason, mismatch) }) {
+				mismatches++
+			}
 		}
 	}
-	return nil
+	if mismatches >= maxMismatches {
+		return nil, fmt.Errorf("%s: the tables of %d parties do not go with it, so check its ids and size; the last was %w",
+			protocol.FieldVerticalData, mismatches+1, unfit)
+	}
+	return &Call{FromRound: progress.Latest.Round + 1, Drops: []Drop{{Refusal: drop}}}, nil
 }
 
 func mayCall(roster *protocol.Roster, progress *protocol.Progress) bool {

@@ -7,6 +7,7 @@ import (
 	"github.com/fedauction/fedauction/api/v1alpha1"
 	"github.com/fedauction/fedauction/internal/market"
 	"github.com/fedauction/fedauction/workers/protocol"
+	"github.com/fedauction/fedauction/workers/vertical"
 )
 
 // MaxTurnedAway bounds the refusals kept of bids that never counted, of which a tenant can make any
@@ -39,13 +40,17 @@ func (t *Tender) Clear(ctx context.Context, key *market.Key, before *protocol.Ro
 	if period.Auction, err = t.auction(ctx, key, rules, field); err != nil {
 		return protocol.Period{}, err
 	}
+	if room := vertical.MaxParties - len(period.Contracts); rules.Vertical && len(period.Auction.Winners) > room {
+		period.Auction.Winners, period.Auction.AllFit = period.Auction.Winners[:room], false
+	}
 	for _, won := range period.Auction.Winners {
+		contract := protocol.Contract{Contract: won}
 		if before != nil {
-			if earlier := before.Latest(won.Client); earlier != nil {
-				won.AgreedEpsilon = max(won.AgreedEpsilon, earlier.AgreedEpsilon)
+			if earlier := before.Latest(won.Client); earlier != nil && earlier.AgreedEpsilon > won.AgreedEpsilon {
+				contract.AgreedEpsilon, contract.PaidEpsilon = earlier.AgreedEpsilon, won.AgreedEpsilon
 			}
 		}
-		period.Contracts = append(period.Contracts, protocol.Contract{Contract: won})
+		period.Contracts = append(period.Contracts, contract)
 	}
 	return period, nil
 }

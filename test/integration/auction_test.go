@@ -91,7 +91,7 @@ func TestSealedHospitals(t *testing.T) {
 	s.enter(east)
 	round = s.awaitWinners(1, "east", "north", "south")
 	s.succeeds(north, south, east)
-	s.await(west, v1alpha1.BidLost, "its data was not used")
+	s.await(west, v1alpha1.BidLost, "did not win")
 	wantKstatus(t, kstatus.CurrentStatus, s.job, north, west, round)
 	if north.Status.Contract.AgreedEpsilon != 6 || north.Status.Contract.Bonus < 20.190017 || west.Status.Contract != nil {
 		t.Errorf("north has %+v and west %+v; want north's offer accepted and west without a contract", north.Status.Contract, west.Status.Contract)

@@ -43,6 +43,11 @@ func (f *Federation) advance() (moved bool, err error) {
 		return true, f.commit()
 	case r.possible < quorum:
 		return true, f.finish(protocol.Failed, fmt.Sprintf("round %d cannot reach its quorum of %d: %v", len(f.books.Rounds)+1, quorum, r.refusal))
+	case f.exhausted() && plan.Vertical != nil && len(r.answers) == len(r.members):
+		return true, f.finish(protocol.Failed, fmt.Sprintf("the session from round %d did not finish within %s, though every party joined it",
+			len(f.books.Rounds)+1, plan.RoundTimeout+plan.QuorumTimeout))
+	case f.exhausted() && plan.Vertical != nil:
+		return true, f.failBelowQuorum(len(r.answers), quorum, r.wants)
 	case f.exhausted():
 		return true, f.failBelowQuorum(r.accepted, quorum, r.wants)
 	}
@@ -120,7 +125,7 @@ func (f *Federation) failBelowQuorum(have, quorum int, missing func(market.ID) b
 // get it there ends the federation, so nobody sees a round that a crash could undo.
 func (f *Federation) commit() error {
 	r, number := f.round, len(f.books.Rounds)+1
-	f.weights = f.average.mean(float64(r.acceptedSamples) / float64(r.samples))
+	f.weights, f.scored = f.average.mean(float64(r.acceptedSamples)/float64(r.samples)), nil
 	scores := metrics.Quick(f.logits(), f.home.evaluation.Labels(), f.roster.Plan.Model.Classes)
 	f.books.Rounds = append(f.books.Rounds, report.Round{
 		Round: number, Participants: r.accepted, Seconds: time.Since(f.since).Round(time.Microsecond).Seconds(),
@@ -152,7 +157,10 @@ func (f *Federation) credit(account *protocol.Account, rounds int) {
 }
 
 func (f *Federation) logits() []float32 {
-	return f.model.Logits(f.weights, f.home.evaluation, runtime.GOMAXPROCS(0))
+	if f.scored == nil {
+		f.scored = f.model.Logits(f.weights, f.home.evaluation, runtime.GOMAXPROCS(0))
+	}
+	return f.scored
 }
 
 // finish closes the books, and keeps the last committed model.

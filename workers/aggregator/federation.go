@@ -34,6 +34,8 @@ type Federation struct {
 	roster  *protocol.Roster
 	books   books
 	weights []float32 // Replaced each round and never changed, so tasks share it.
+	// scored holds the logits of the weights on the evaluation data, once they have been worked out.
+	scored  []float32
 	auc     float64
 	failure error
 	// unsaved is set while the books hold a confirmation that the checkpoint does not.
@@ -157,7 +159,7 @@ func (f *Federation) Task(pick func(*protocol.Roster) []protocol.Contract) (prot
 		}
 	}
 	if len(contracts) == 1 {
-		task.Epsilon, task.Grant = contracts[0].AgreedEpsilon, contracts[0].Grant
+		task.Epsilon, task.PaidEpsilon, task.Grant = contracts[0].AgreedEpsilon, contracts[0].PaidEpsilon, contracts[0].Grant
 	}
 	return task, f.weights, f.changed, nil
 }
@@ -228,7 +230,12 @@ func (f *Federation) Submit(update protocol.Update) error {
 func (f *Federation) Tick(now time.Time) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.waited = now.Sub(f.since)
+	waited := now.Sub(f.since)
+	if f.roster.Plan.Vertical != nil && f.round != nil && !f.round.held {
+		// The clock stands still without the key holder, so an operator that is down fails no job.
+		f.since, waited = now.Add(-f.waited), f.waited
+	}
+	f.waited = waited
 	return f.settleDown()
 }
 

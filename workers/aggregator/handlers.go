@@ -170,8 +170,10 @@ func (s *server) putRoster(w http.ResponseWriter, r *http.Request, _ identity.Pe
 }
 
 // clientOf returns the client that a worker's certificate names.
-func clientOf(peer identity.Peer) market.ID {
-	namespace, name, _ := strings.Cut(peer.Name, "/")
+func clientOf(peer identity.Peer) market.ID { return clientNamed(peer.Name) }
+
+func clientNamed(id string) market.ID {
+	namespace, name, _ := strings.Cut(id, "/")
 	return market.ID{Namespace: namespace, Name: name}
 }
 

@@ -29,6 +29,7 @@ type relay struct {
 // attempt is one try at a session. Its context ends when it is over.
 type attempt struct {
 	protocol.Attempt
+	opening *Opening
 	mailbox vertical.Mailbox
 	ctx     context.Context
 	abandon context.CancelFunc
@@ -80,7 +81,7 @@ func (s *server) try(ctx context.Context, opening *Opening, changed <-chan struc
 	if err != nil {
 		return err
 	}
-	a := &attempt{Attempt: protocol.Attempt{ID: rand.Text(), FirstRound: opening.FirstRound}}
+	a := &attempt{Attempt: protocol.Attempt{ID: rand.Text(), FirstRound: opening.FirstRound}, opening: opening}
 	for _, party := range opening.Parties {
 		a.Parties = append(a.Parties, party.Name)
 	}
@@ -93,6 +94,7 @@ func (s *server) try(ctx context.Context, opening *Opening, changed <-chan struc
 		case <-a.ctx.Done():
 		}
 	}()
+	s.federation.Attend(opening, "")
 	s.relay.publish(a)
 	s.log.Info("Starting a session", "firstRound", opening.FirstRound, "lastRound", opening.LastRound)
 
@@ -134,6 +136,7 @@ func (s *server) getAttempt(w http.ResponseWriter, r *http.Request, peer identit
 		}
 		a, next := s.relay.look()
 		if a.includes(roleOf(peer)) && a.ID != r.URL.Query().Get("done") {
+			s.federation.Attend(a.opening, roleOf(peer))
 			return json.NewEncoder(w).Encode(a.Attempt)
 		}
 		select {

@@ -21,6 +21,8 @@ type round struct {
 	// possible counts the accepted updates and the members that have yet to answer.
 	possible int
 	refusal  error
+	// held is set once the key holder of a vertical session has joined it.
+	held bool
 }
 
 func newRound(contracts []protocol.Contract, expected func(market.ID) bool) *round {

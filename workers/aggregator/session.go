@@ -45,6 +45,22 @@ func (f *Federation) Standing(client market.ID) error {
 	return nil
 }
 
+// Attend notes that a role has joined a try at a session, or with "" that a new try has begun. The
+// job then waits only for the others.
+func (f *Federation) Attend(opening *Opening, role string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	switch r := opening.round; role {
+	case "":
+		clear(r.answers)
+		r.held = false
+	case vertical.KeyHolder:
+		r.held = true
+	default:
+		r.answers[clientNamed(role)] = nil
+	}
+}
+
 // Conclude commits all of a session's rounds at once, or fails the job with an error that another
 // try would only repeat. A session that is no longer due changes nothing.
 func (f *Federation) Conclude(opening *Opening, result *vertical.Result, fault error) error {

@@ -48,9 +48,10 @@ type Task struct {
 	// Period counts the auctions so far. A pod of simulated clients gets a new assignment for each.
 	Period  int         `json:"period"`
 	Clients []market.ID `json:"clients"`
-	// Epsilon and Grant come from a real client's contract in force.
-	Epsilon float64 `json:"epsilon,omitempty"`
-	Grant   []byte  `json:"grant,omitempty"`
+	// Epsilon, PaidEpsilon and Grant come from a real client's contract in force.
+	Epsilon     float64 `json:"epsilon,omitempty"`
+	PaidEpsilon float64 `json:"paidEpsilon,omitempty"`
+	Grant       []byte  `json:"grant,omitempty"`
 }
 
 // Update is a client's weights after a round.
@@ -149,6 +150,28 @@ func (c *Client) put(ctx context.Context, path string, value any) error {
 // Progress fetches the state of training.
 func (c *Client) Progress(ctx context.Context) (progress Progress, err error) {
 	err = c.call(ctx, http.MethodGet, PathProgress, nil, nil, decodeInto(&progress, MaxMessage))
+	return progress, err
+}
+
+// ProgressOf is Progress from an aggregator that is not trusted. It reads no more than the roster
+// can give rise to, so that no answer takes much more memory than the roster does.
+func (c *Client) ProgressOf(ctx context.Context, roster *Roster) (progress Progress, err error) {
+	const slack, accountSize = 16 << 10, 512
+	clients, each := len(roster.Clients()), accountSize+8*len(roster.Periods)
+	if !roster.Plan.Simulated {
+		each += 2 * MaxProof
+	}
+	err = c.call(ctx, http.MethodGet, PathProgress, nil, nil, func(body io.Reader) error {
+		encoded, err := io.ReadAll(io.LimitReader(body, int64(slack+clients*each)))
+		if err != nil {
+			return err
+		}
+		// Anything but a number in Delivered takes far more memory than its text.
+		if values := bytes.Count(encoded, []byte(",")); values > slack+clients*(16+len(roster.Periods)) {
+			return errors.New("its progress has more entries than the job")
+		}
+		return json.Unmarshal(encoded, &progress)
+	})
 	return progress, err
 }
 

@@ -3,6 +3,7 @@
 package protocol
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"time"
@@ -49,11 +50,20 @@ func (p Plan) QuorumOf(clients int) int {
 // Contract is what the market agreed with a client, with what the operator adds to it.
 type Contract struct {
 	market.Contract
+	// PaidEpsilon, if set, is the ε that this contract pays for, where AgreedEpsilon is a larger one
+	// from an earlier contract. That one bounds the job; this one sets the noise of its rounds.
+	PaidEpsilon float64 `json:"paidEpsilon,omitempty"`
 	// Limit is what the client's lifetime budget has set aside for this job. Only its worker has the
 	// true one; a roster has the PublicLimit.
 	Limit *accountant.Limit `json:"limit,omitempty"`
 	// Grant shows the client's worker that AgreedEpsilon comes from the operator.
 	Grant []byte `json:"grant,omitempty"`
+}
+
+// AsPaid returns the contract at the ε that its rounds run at.
+func (c Contract) AsPaid() Contract {
+	c.AgreedEpsilon = cmp.Or(c.PaidEpsilon, c.AgreedEpsilon)
+	return c
 }
 
 // countNoise is the noise on a client's row count, as a multiple of the noise that would use up its
@@ -70,8 +80,8 @@ type Mechanism struct {
 }
 
 // Mechanism returns the least noisy mechanism that keeps the count and all of the job's rounds
-// within a contract. A client's agreed ε only ever rises, so its earlier rounds had at least this
-// much noise, and the bound holds across a chain of contracts.
+// within a contract. A client's agreed ε is the largest of all its contracts, so each of its rounds has
+// at least this much noise, and the bound holds across a chain of contracts.
 func (p Plan) Mechanism(c Contract) (m Mechanism, err error) {
 	var prior []accountant.Segment
 	if !p.Simulated {

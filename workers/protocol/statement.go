@@ -39,8 +39,8 @@ func (r *Roster) Paid(accounts []Account) market.Money {
 	return paid
 }
 
-// Released returns what a client's data has gone through, and its latest mechanism. An update that
-// was charged and not accepted is counted at the latest noise, which is the least.
+// Released returns what a client's data has gone through, and the mechanism of its agreed ε. An
+// update that was charged and not accepted is counted at that noise, which is the least.
 func (r *Roster) Released(a Account) ([]accountant.Segment, Mechanism, error) {
 	latest := r.Latest(a.Client)
 	if latest == nil {
@@ -59,10 +59,14 @@ func (r *Roster) Released(a Account) ([]accountant.Segment, Mechanism, error) {
 		if delivered == 0 {
 			continue
 		}
-		contract := r.contracts[period][a.Client]
+		contract := r.contracts[period][a.Client].AsPaid()
+		if contract.PaidEpsilon > 0 {
+			// The round that was open at the auction may have been answered under the earlier contract.
+			released, delivered = Extend(released, last.Round, 1), delivered-1
+		}
 		mechanism, known := mechanisms[contract.AgreedEpsilon]
 		if !known {
-			if mechanism, err = r.Plan.Mechanism(*contract); err != nil {
+			if mechanism, err = r.Plan.Mechanism(contract); err != nil {
 				return nil, last, err
 			}
 			mechanisms[contract.AgreedEpsilon] = mechanism

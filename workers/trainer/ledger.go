@@ -45,6 +45,9 @@ type ledger struct {
 	plan     protocol.Plan
 	contract protocol.Contract
 	charges  Charges
+	// paid is a smaller ε that the contract in force pays for, or 0, and noisier is a round at it.
+	paid    float64
+	noisier accountant.Segment
 }
 
 func openLedger(dir string, plan protocol.Plan, contract protocol.Contract, weights int) (*ledger, error) {
@@ -61,7 +64,7 @@ func openLedger(dir string, plan protocol.Plan, contract protocol.Contract, weig
 		err = fmt.Errorf("%w: its ledger is closed", ErrRefused)
 	}
 	if err == nil {
-		err = l.raise(contract.AgreedEpsilon)
+		err = l.follow(contract.AgreedEpsilon, contract.PaidEpsilon)
 	}
 	if err != nil {
 		return nil, errors.Join(err, v.Close())
@@ -78,6 +81,24 @@ func (l *ledger) raise(epsilon float64) error {
 	mechanism, err := l.plan.Mechanism(l.contract)
 	if err == nil {
 		l.charges.Epsilon, l.charges.Mechanism = epsilon, mechanism
+	}
+	return err
+}
+
+// follow takes the ε of the contract in force: the largest agreed so far, and any smaller one that
+// it pays for. The smaller only adds noise, so it needs no proof.
+func (l *ledger) follow(agreed, paid float64) error {
+	if err := l.raise(agreed); err != nil || paid == l.paid {
+		return err
+	}
+	if l.paid = 0; paid < l.contract.Epsilon || paid >= l.charges.Epsilon {
+		return nil
+	}
+	contract := l.contract
+	contract.PaidEpsilon = paid
+	mechanism, err := l.plan.Mechanism(contract.AsPaid())
+	if err == nil {
+		l.paid, l.noisier = paid, mechanism.Round
 	}
 	return err
 }
@@ -118,12 +139,16 @@ func (l *ledger) release(round int, weights, update []float32, train func(accoun
 		}
 		return err
 	}
-	next, err := l.after(l.charges.Mechanism.Round)
+	mechanism := l.charges.Mechanism.Round
+	if l.paid > 0 {
+		mechanism = l.noisier
+	}
+	next, err := l.after(mechanism)
 	if err != nil {
 		return err
 	}
 	next.RoundsCharged, next.LastRound, next.TaskDigest = next.RoundsCharged+1, round, digest
-	if err := train(next.Mechanism.Round); err != nil {
+	if err := train(mechanism); err != nil {
 		return err
 	}
 	return l.store(next, update)

@@ -50,7 +50,7 @@ func (e MisfitError) Unwrap() error { return e.DataError }
 // AddReal reads a real client's data, opens its ledger in dir, and returns its confirmation.
 func (t *Team) AddReal(ctx context.Context, contract protocol.Contract, source dataset.Source, dir string) (protocol.Confirmation, error) {
 	if c, ok := t.clients[contract.Client].(*realClient); ok {
-		return protocol.Confirmation{Fit: true, Rows: c.ledger.charges.Rows}, c.ledger.raise(contract.AgreedEpsilon)
+		return protocol.Confirmation{Fit: true, Rows: c.ledger.charges.Rows}, c.ledger.follow(contract.AgreedEpsilon, contract.PaidEpsilon)
 	}
 	l, err := openLedger(dir, t.plan, contract, t.model.Size())
 	if err != nil {
@@ -91,6 +91,7 @@ func (t *Team) Assign(a protocol.Assignment, data *dataset.Set) error {
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, contract := range a.Contracts {
+		contract = contract.AsPaid()
 		if c, ok := before[contract.Client].(*simulatedClient); ok && c.epsilon == contract.AgreedEpsilon {
 			t.clients[contract.Client] = c
 			continue

@@ -151,13 +151,13 @@ func (w *worker) accept(task protocol.Task) error {
 		return nil
 	}
 	c, ok := w.team.clients[agreed.Contract.Client].(*realClient)
-	if !ok || task.Epsilon <= c.ledger.charges.Epsilon {
+	if !ok {
 		return nil
 	}
-	if !agreed.Pact.Granted(task.Epsilon, task.Grant) {
+	if task.Epsilon > c.ledger.charges.Epsilon && !agreed.Pact.Granted(task.Epsilon, task.Grant) {
 		return fmt.Errorf("%w: it asks for ε = %g, which the operator has not agreed", ErrRefused, task.Epsilon)
 	}
-	return c.ledger.raise(task.Epsilon)
+	return c.ledger.follow(task.Epsilon, task.PaidEpsilon)
 }
 
 // assign fetches the simulated clients that this pod runs.

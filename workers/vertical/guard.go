@@ -1,9 +1,6 @@
 package vertical
 
-import (
-	"context"
-	"strings"
-)
+import "context"
 
 // GuardResult returns a key holder's link that calls before ahead of sending the owner a session's
 // result, and sends nothing if that fails. The caller uses it to make sure that the same rounds are
@@ -15,11 +12,10 @@ type guarded struct {
 	before func(context.Context) error
 }
 
-func (g guarded) Send(ctx context.Context, to, topic string, payload []byte) error {
-	if to == Owner && strings.HasPrefix(topic, topicResult) {
-		if err := g.before(ctx); err != nil {
-			return err
-		}
+// clearResult runs the guard on a link, if it has one.
+func clearResult(ctx context.Context, link Link) error {
+	if g, ok := link.(guarded); ok {
+		return g.before(ctx)
 	}
-	return g.Link.Send(ctx, to, topic, payload)
+	return nil
 }

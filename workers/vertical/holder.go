@@ -3,6 +3,7 @@ package vertical
 import (
 	"context"
 	"encoding/binary"
+	"fmt"
 	"math/big"
 	"slices"
 
@@ -74,7 +75,7 @@ func tell[T any](ctx context.Context, h *holder, member int, topic string, body 
 // match tells each member which of its rows all members have.
 func (h *holder) match(ctx context.Context, link Link) (err error) {
 	h.hellos, h.offsets = make([]hello, len(h.names)), []int{0}
-	columns := make([]int, len(h.names))
+	columns, total := make([]int, len(h.names)), 0
 	for i, name := range h.names {
 		c, err := channel{link: link, self: KeyHolder}.accept(ctx, h.keys, h.session, name)
 		if err != nil {
@@ -86,6 +87,10 @@ func (h *holder) match(ctx context.Context, link Link) (err error) {
 		}
 		if !h.hellos[i].valid() {
 			return malformed(name, topicHello)
+		}
+		// The key holder keeps every table's tags, in a process that other jobs share.
+		if total += len(h.hellos[i].Entries) / entrySize; total > MaxRowsInAll {
+			return blame(name, TooLarge, fmt.Sprintf("the tables have more than %d rows in all", MaxRowsInAll))
 		}
 		columns[i] = len(h.hellos[i].Columns)
 		h.offsets = append(h.offsets, h.offsets[i]+blockWidth(i, columns[i]))
@@ -260,6 +265,9 @@ func (h *holder) evaluate(ctx context.Context) error {
 	}
 	if h.session.Final {
 		result.Model = h.model()
+	}
+	if err := clearResult(ctx, h.channels[0].link); err != nil {
+		return err
 	}
 	return tell(ctx, h, 0, topicResult, result)
 }

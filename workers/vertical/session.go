@@ -27,10 +27,11 @@ const (
 
 // Limits on a session.
 const (
-	MaxRows    = 1_000_000 // of one table
-	MaxColumns = 1000      // of all tables together
-	MaxParties = 32
-	MaxRounds  = 100_000
+	MaxRows      = 1_000_000 // of one table
+	MaxRowsInAll = 3_000_000 // of all tables together
+	MaxColumns   = 1000      // of all tables together
+	MaxParties   = 32
+	MaxRounds    = 100_000
 )
 
 // Session is one auction's winners training for a range of rounds. Every role

@@ -3,6 +3,8 @@ package dataset
 import (
 	"fmt"
 	"math"
+
+	"github.com/fedauction/fedauction/internal/learn/kernel"
 )
 
 // blockValues is the size of the blocks that a table grows by, so that reading
@@ -25,7 +27,6 @@ type storage struct {
 	blockRows int
 
 	pixels []byte
-	shades *[256]float32 // each byte divided by 255
 }
 
 func newTableSet(features int) *Set {
@@ -33,11 +34,7 @@ func newTableSet(features int) *Set {
 }
 
 func newImageSet(features int, pixels []byte, labels []int32) *Set {
-	var shades [256]float32
-	for i := range shades {
-		shades[i] = float32(i) / 255
-	}
-	return &Set{storage: &storage{features: features, pixels: pixels, shades: &shades}, labels: labels}
+	return &Set{storage: &storage{features: features, pixels: pixels}, labels: labels}
 }
 
 // Len returns the number of rows.
@@ -50,25 +47,12 @@ func (s *Set) Labels() []int32 { return s.labels }
 // room for them, and returns the row's label.
 func (s *Set) Row(i int, dst []float32) (label int) {
 	dst = dst[:s.features]
-	if s.shades == nil {
+	if s.pixels == nil {
 		copy(dst, s.values(i))
 	} else {
-		shade(dst, s.pixels[s.position(i)*s.features:], s.shades)
+		kernel.Shade(dst, s.pixels[s.position(i)*s.features:])
 	}
 	return int(s.labels[i])
-}
-
-func shade(dst []float32, pixels []byte, shades *[256]float32) {
-	pixels = pixels[:len(dst)]
-	i := 0
-	for ; i+8 <= len(dst); i += 8 {
-		d, p := (*[8]float32)(dst[i:i+8]), (*[8]byte)(pixels[i:i+8])
-		d[0], d[1], d[2], d[3] = shades[p[0]], shades[p[1]], shades[p[2]], shades[p[3]]
-		d[4], d[5], d[6], d[7] = shades[p[4]], shades[p[5]], shades[p[6]], shades[p[7]]
-	}
-	for ; i < len(dst); i++ {
-		dst[i] = shades[pixels[i]]
-	}
 }
 
 func (s *Set) position(i int) int {

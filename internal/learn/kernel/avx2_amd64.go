@@ -17,6 +17,7 @@ func init() {
 	Sigmoid = Activation{sigmoidAVX2, sigmoidChainAVX2}
 	Tanh = Activation{tanhAVX2, tanhChainAVX2}
 	pool, gather, scatter = poolAVX2, gatherAVX2, scatterAVX2
+	shade = shadeAVX2
 }
 
 // masks[Vector-n:] selects the first n lanes.
@@ -100,3 +101,6 @@ func tanhAVX2(x []float32)
 func reluChainAVX2(delta, y []float32)
 func sigmoidChainAVX2(delta, y []float32)
 func tanhChainAVX2(delta, y []float32)
+
+//go:noescape
+func shadeAVX2(dst []float32, pixels []byte)

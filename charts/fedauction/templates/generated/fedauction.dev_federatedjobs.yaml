@@ -1339,7 +1339,7 @@ spec:
                     cause:
                       description: |-
                         Cause is Slow, Unschedulable, VolumeMissing, ImagePull, OutOfMemory, BadData, Crashing,
-                        Starting, NoPod, MalformedUpdate, Dropped or Withdrawn.
+                        Starting, NoPod, NodeLost, MalformedUpdate, Dropped or Withdrawn.
                       type: string
                     client:
                       description: Client is the bid's name.

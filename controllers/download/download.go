@@ -29,6 +29,7 @@ import (
 	"github.com/fedauction/fedauction/api/v1alpha1"
 	"github.com/fedauction/fedauction/controllers/child"
 	"github.com/fedauction/fedauction/controllers/pods"
+	"github.com/fedauction/fedauction/internal/report"
 )
 
 const (
@@ -45,6 +46,8 @@ type Request struct {
 	// Image replaces the image that the job ran.
 	Image string
 	Dir   string
+	// Settled is called if the job has a settlement, which is saved beside its report.
+	Settled func()
 }
 
 // Fetch downloads a finished job's outputs. The job may have been deleted if its volume was retained.
@@ -52,6 +55,12 @@ func Fetch(ctx context.Context, c client.Client, config *rest.Config, request Re
 	claim, err := findClaim(ctx, c, request)
 	if err != nil {
 		return err
+	}
+	if settlement, ok := claim.Annotations[pods.AnnotationSettlement]; ok {
+		if err := store(strings.NewReader(settlement+"\n"), request.Dir, report.SettlementFile); err != nil {
+			return err
+		}
+		request.Settled()
 	}
 	pod, err := readerOf(claim, request.Image)
 	if err != nil {

@@ -56,10 +56,7 @@ func receive(r io.Reader, dir string) error {
 		if header.Name != name {
 			return fmt.Errorf("expected %s and got %q", name, header.Name)
 		}
-		if err := os.MkdirAll(dir, 0o770); err != nil {
-			return err
-		}
-		if err := store(archive, filepath.Join(dir, name)); err != nil {
+		if err := store(archive, dir, name); err != nil {
 			return err
 		}
 	}
@@ -67,7 +64,11 @@ func receive(r io.Reader, dir string) error {
 	return err
 }
 
-func store(content io.Reader, path string) error {
+func store(content io.Reader, dir, name string) error {
+	if err := os.MkdirAll(dir, 0o770); err != nil {
+		return err
+	}
+	path := filepath.Join(dir, name)
 	existing, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return volume.Replace(path, func(w io.Writer) error {
