@@ -86,18 +86,19 @@ func Diagnose(pod *corev1.Pod) Health {
 			return trouble(Unschedulable, "cannot be scheduled: %s", condition.Message)
 		}
 	}
-	// Nobody updates the containers of a node that has stopped answering, only the pod's condition.
-	unready := slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status != corev1.ConditionTrue
-	})
+	// When a node stops answering, its pods lose Ready while the kubelet's last word on them stays.
+	is := func(kind corev1.PodConditionType, status corev1.ConditionStatus) bool {
+		return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == kind && c.Status == status })
+	}
+	if is(corev1.ContainersReady, corev1.ConditionTrue) && is(corev1.PodReady, corev1.ConditionFalse) {
+		return trouble(NodeLost, "is on a node that does not answer; if the node is gone for good, delete it so that the pod can move")
+	}
 	for _, container := range pod.Status.ContainerStatuses {
 		if container.Name != Container {
 			continue
 		}
 		waiting := container.State.Waiting
 		switch ended := cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated); {
-		case container.Ready && unready:
-			return trouble(NodeLost, "is on a node that does not answer; if the node is gone for good, delete it so that the pod can move")
 		case container.Ready:
 			return Health{}
 		case ended != nil && ended.ExitCode == protocol.ExitBadData:

@@ -18,6 +18,7 @@ func TestDiagnose(t *testing.T) {
 		{`containerStatuses: [{name: sidecar, ready: true}]`, Starting, "is starting"},
 		{`conditions: [{type: PodScheduled, status: "False", message: Insufficient cpu}]`, Unschedulable, "Insufficient cpu"},
 		{`conditions: [{type: PodScheduled, status: "False", message: persistentvolumeclaim "x" not found}]`, VolumeMissing, `"x"`},
+		{`conditions: [{type: ContainersReady, status: "True"}, {type: Ready, status: "False"}]` + "\n" + ours + `ready: true}]`, NodeLost, "does not answer"},
 		{ours + `state: {waiting: {reason: ErrImageNeverPull}}}]`, ImagePull, "ErrImageNeverPull"},
 		{ours + `state: {waiting: {reason: InvalidImageName}}, lastState: {terminated: {exitCode: 1}}}]`, ImagePull, "InvalidImageName"},
 		{ours + `state: {terminated: {exitCode: 137, reason: OOMKilled}}}]`, OutOfMemory, "limits.memory"},

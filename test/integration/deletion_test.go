@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"encoding/json"
 	"errors"
 	"testing"
 	"time"
@@ -13,7 +14,9 @@ import (
 
 	"github.com/fedauction/fedauction/api/v1alpha1"
 	"github.com/fedauction/fedauction/controllers/child"
+	"github.com/fedauction/fedauction/controllers/pods"
 	"github.com/fedauction/fedauction/internal/learn/accountant"
+	"github.com/fedauction/fedauction/internal/report"
 	"github.com/fedauction/fedauction/test/harness"
 	"github.com/fedauction/fedauction/workers/protocol"
 )
@@ -68,6 +71,15 @@ func TestDeletingASuspendedJobSettlesIt(t *testing.T) {
 	s.awaitNoPods()
 	s.remove(s.job)
 	s.wantSettled(north, 2)
+
+	// No aggregator is left to put that in the report, so the buyer finds it on the retained claim.
+	var claim corev1.PersistentVolumeClaim
+	harness.Must(t, cluster.Get(t.Context(), client.ObjectKey{Namespace: s.job.Namespace, Name: child.AggregatorName(s.job)}, &claim))
+	var settlement report.Settlement
+	harness.Must(t, json.Unmarshal([]byte(claim.Annotations[pods.AnnotationSettlement]), &settlement))
+	if paid := s.receipt(north).Paid; settlement.Paid != paid || settlement.Clients[0].Paid != paid || settlement.Rounds != 2 {
+		t.Errorf("the receipt has %s, and the buyer's settlement is %+v", paid, settlement)
+	}
 }
 
 func TestDeletingNamespacesHangsNothing(t *testing.T) {

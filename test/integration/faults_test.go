@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
@@ -90,6 +91,25 @@ func TestBelowQuorumTheJobFailsWithTheReason(t *testing.T) {
 		t.Errorf("north released 3 rounds of 2 steps, the last unpaid, and its receipt counts %d steps", steps)
 	}
 	s.awaitNoPods()
+}
+
+func TestAFailedJobKeepsTheCauseAndTakesBackItsInvitations(t *testing.T) {
+	t.Parallel()
+	s := post(t, 1, `training: {roundTimeout: 1s, quorumTimeout: 12s}`)
+	north := s.hospital("north")
+	s.trainUntil(1, north)
+	cluster.Worker(north).Break(harness.OutOfMemory)
+	s.await(s.job, v1alpha1.JobFailed, "NoQuorum")
+	s.awaitNoPods()
+	harness.Eventually(t, func() error {
+		for _, object := range children[*corev1.ConfigMap](s.job) {
+			if object.Labels[v1alpha1.LabelComponent] == "invitation" {
+				return errors.New("an invitation is left in " + object.Namespace)
+			}
+		}
+		return nil
+	})
+	s.awaitTroubled(north, "OutOfMemory")
 }
 
 func TestUnfitWinnerIsReplaced(t *testing.T) {

@@ -58,6 +58,7 @@ func TestOperatorStopsAtEveryStage(t *testing.T) {
 	harness.Must(t, cluster.Operator.Stop())
 	unseen := post(t, 1)
 	second := bidding.unsealed("second")
+	holdBefore(2, second)
 	cluster.Add(t, second)
 	wantKstatus(t, kstatus.InProgressStatus, unseen.job, second)
 	cluster.Aggregator(starting.job).Mend()
@@ -76,13 +77,15 @@ func TestOperatorStopsAtEveryStage(t *testing.T) {
 
 	restart(t)
 	training.awaitRound(4)
-	release(bids[training])
+	bidding.awaitRound(1)
+	republished := cluster.Invitation(t, bidding.job, bidding.job.Namespace).Text()
+	release(bids[training], second)
 	for _, s := range stages {
 		s.succeeds(bids[s])
 	}
 	bidding.succeeds(second)
 	unseen.await(unseen.job, v1alpha1.JobBidding)
-	if *bids[cleared].Status.Contract != contract || cluster.Invitation(t, bidding.job, bidding.job.Namespace).Text() != invitation || keyVersion(t) != key {
+	if *bids[cleared].Status.Contract != contract || republished != invitation || keyVersion(t) != key {
 		t.Error("the restart changed a contract, an invitation or the auction key")
 	}
 }
