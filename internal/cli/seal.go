@@ -41,19 +41,33 @@ func newSeal() *cobra.Command {
 
 // sealAll prints every bid or none, so that a pipe never applies a part of them.
 func sealAll(cmd *cobra.Command, set *manifest.Set, find findInvitation) error {
-	var sealed, consent bytes.Buffer
+	var consent bytes.Buffer
 	var errs []error
+	batches := map[[32]byte]*batch{}
 	for _, bid := range set.Bids {
-		if err := seal(cmd.Context(), bid.ClientBid, find, &consent); err != nil {
+		invitation, err := prepare(cmd.Context(), bid.ClientBid, find, &consent)
+		if err != nil {
 			errs = append(errs, bid.Origin.Wrap(err))
-			continue
+		} else if invitation != nil {
+			b := cmp.Or(batches[invitation.Digest()], &batch{invitation: invitation})
+			b.bids, batches[invitation.Digest()] = append(b.bids, bid.ClientBid), b
 		}
-		text, err := yaml.Marshal(bid.ClientBid)
-		errs = append(errs, err)
-		_, _ = fmt.Fprintf(&sealed, "---\n%s", text)
 	}
 	if err := errors.Join(errs...); err != nil {
 		return err
+	}
+	for _, b := range batches {
+		if err := b.seal(cmd.Context()); err != nil {
+			return err
+		}
+	}
+	var sealed bytes.Buffer
+	for _, bid := range set.Bids {
+		text, err := yaml.Marshal(bid.ClientBid)
+		if err != nil {
+			return err
+		}
+		_, _ = fmt.Fprintf(&sealed, "---\n%s", text)
 	}
 	cmd.PrintErr(consent.String())
 	if others := len(set.Jobs) + len(set.Budgets) + len(set.Others); others > 0 {
@@ -63,32 +77,47 @@ func sealAll(cmd *cobra.Command, set *manifest.Set, find findInvitation) error {
 	return err
 }
 
-func seal(ctx context.Context, bid *v1alpha1.ClientBid, find findInvitation, consent io.Writer) error {
+// batch is the bids that answer one invitation.
+type batch struct {
+	invitation *tender.Invitation
+	bids       []*v1alpha1.ClientBid
+}
+
+func (b *batch) seal(ctx context.Context) error {
+	sealed, errs := b.invitation.SealAll(ctx, b.bids)
+	for i, bid := range b.bids {
+		if errs[i] != nil {
+			return fmt.Errorf("sealing %s: %w", tender.ID(bid), errs[i])
+		}
+		bid.Spec.Sealed, bid.Spec.Terms, bid.Spec.Unsealed = sealed[i], nil, false
+	}
+	return nil
+}
+
+// prepare checks a bid and describes what it agrees to. It returns the invitation to seal it for, or
+// nil if it is sealed already.
+func prepare(ctx context.Context, bid *v1alpha1.ClientBid, find findInvitation, consent io.Writer) (*tender.Invitation, error) {
 	// kubectl's annotation repeats the spec, and with it the terms.
 	delete(bid.Annotations, corev1.LastAppliedConfigAnnotation)
 	bid.ObjectMeta = metav1.ObjectMeta{Name: bid.Name, Namespace: bid.Namespace, Labels: bid.Labels, Annotations: bid.Annotations}
 	if bid.Spec.Terms == nil {
 		_, err := fmt.Fprintf(consent, "%s is sealed already, and is left as it is.\n", tender.ID(bid))
-		return err
+		return nil, err
 	}
 	if err := pods.CheckSource(bid.Spec.Data); err != nil {
-		return fmt.Errorf("spec.data.%w", err)
+		return nil, fmt.Errorf("spec.data.%w", err)
 	}
 	invitation, err := find.of(ctx, bid)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := cmp.Or(invitation.CheckData(bid.Spec.Data), invitation.CheckBudget(bid)); err != nil {
-		return err
+		return nil, err
 	}
-	if bid.Spec.Sealed, err = invitation.Seal(bid); err != nil {
-		return fmt.Errorf("spec.terms.%w", err)
+	if err := invitation.Check(bid.Spec.Terms); err != nil {
+		return nil, fmt.Errorf("spec.terms.%w", err)
 	}
-	if err := describeConsent(consent, bid, invitation); err != nil {
-		return err
-	}
-	bid.Spec.Terms, bid.Spec.Unsealed = nil, false
-	return nil
+	return invitation, describeConsent(consent, bid, invitation)
 }
 
 func describeConsent(w io.Writer, bid *v1alpha1.ClientBid, in *tender.Invitation) error {

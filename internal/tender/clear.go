@@ -60,30 +60,24 @@ func (t *Tender) Clear(ctx context.Context, key *market.Key, before *protocol.Ro
 func (t *Tender) auction(ctx context.Context, key *market.Key, rules market.Rules, field Field) (market.Result, error) {
 	in := t.Invitation
 	refused := slices.Clone(field.Refused[:min(len(field.Refused), MaxTurnedAway)])
-	refuse := func(id market.ID, err error) {
-		refused = append(refused, market.Refusal{Client: id, Reason: "spec.terms." + err.Error()})
-	}
 	var bids []market.Bid
-	var bindings []market.Binding
-	var terms []market.Terms
+	var unsealed []*v1alpha1.ClientBid
 	for _, bid := range field.Entered {
 		if bid.Spec.Terms == nil {
 			bids = append(bids, market.Bid{Binding: in.binding(bid), Sealed: bid.Spec.Sealed})
-		} else if converted, err := TermsOf(bid.Spec.Terms); err != nil {
-			refuse(ID(bid), err)
 		} else {
-			bindings, terms = append(bindings, in.binding(bid)), append(terms, converted)
+			unsealed = append(unsealed, bid)
 		}
 	}
-	sealed, errs := market.SealAll(ctx, in.key, in.Rules, bindings, terms)
+	sealed, errs := in.SealAll(ctx, unsealed)
 	if ctx.Err() != nil {
 		return market.Result{}, ctx.Err()
 	}
-	for i, binding := range bindings {
+	for i, bid := range unsealed {
 		if errs[i] != nil {
-			refuse(binding.Bid, errs[i])
+			refused = append(refused, market.Refusal{Client: ID(bid), Reason: "spec.terms." + errs[i].Error()})
 		} else {
-			bids = append(bids, market.Bid{Binding: binding, Sealed: sealed[i]})
+			bids = append(bids, market.Bid{Binding: in.binding(bid), Sealed: sealed[i]})
 		}
 	}
 	result, err := market.Clear(ctx, key.Scorer(), key.Holder(), rules, t.Seed, bids)

@@ -2,6 +2,7 @@ package tender
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -120,13 +121,29 @@ func (in *Invitation) JobName() types.NamespacedName {
 // Fingerprint identifies the auction key.
 func (in *Invitation) Fingerprint() string { return in.key.Fingerprint() }
 
-// Seal encrypts a bid's terms for this job alone.
+// Digest identifies the invitation's exact terms.
+func (in *Invitation) Digest() [32]byte { return in.digest }
+
+// Seal encrypts a bid's terms for this job alone. An error starts with the field within the terms.
 func (in *Invitation) Seal(bid *v1alpha1.ClientBid) (string, error) {
-	terms, err := TermsOf(bid.Spec.Terms)
-	if err != nil {
-		return "", err
+	sealed, errs := in.SealAll(context.Background(), []*v1alpha1.ClientBid{bid})
+	return sealed[0], errs[0]
+}
+
+// SealAll is Seal for many bids, and far quicker than one by one. Each gets a text or an error.
+func (in *Invitation) SealAll(ctx context.Context, bids []*v1alpha1.ClientBid) ([]string, []error) {
+	bindings, terms, faults := make([]market.Binding, len(bids)), make([]market.Terms, len(bids)), make([]error, len(bids))
+	for i, bid := range bids {
+		bindings[i] = in.binding(bid)
+		terms[i], faults[i] = TermsOf(bid.Spec.Terms)
 	}
-	return market.Seal(in.key, in.Rules, in.binding(bid), terms)
+	sealed, errs := market.SealAll(ctx, in.key, in.Rules, bindings, terms)
+	for i, fault := range faults {
+		if fault != nil {
+			sealed[i], errs[i] = "", fault
+		}
+	}
+	return sealed, errs
 }
 
 // Check returns why the auction would refuse clear terms.
