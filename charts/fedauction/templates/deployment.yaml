@@ -51,6 +51,9 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.namespace
+            # Clearing a large auction makes much garbage, which by default may double the heap.
+            - name: GOGC
+              value: "30"
             # Go does not read a memory limit by itself.
             - name: GOMEMLIMIT
               valueFrom:
