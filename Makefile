@@ -56,14 +56,15 @@ lint-manifests: $(CLIENTS)
 test: $(ENVTEST) ## Run the unit tests, and the controllers against a real API server
 	assets=$(ENVTEST_ASSETS); KUBEBUILDER_ASSETS=$$assets go test $(TEST_FLAGS) $(PACKAGES)
 
-# The race detector needs cgo, and so a compile of its own. Without PACKAGES it leaves out what imports
-# Kubernetes, runs the short tests, and does not watch inside the arithmetic that it slows tenfold.
-test-race: export CGO_ENABLED := 1
-ifeq ($(origin PACKAGES),file)
+# The race detector needs cgo, and so a compile of its own. It does not watch inside the arithmetic that
+# it slows tenfold. Without PACKAGES it runs the short tests of what does not import Kubernetes.
 ARITHMETIC := crypto/internal/fips140/... math/big filippo.io/bigmod github.com/bwesterb/... github.com/cloudflare/circl/... \
 	./internal/paillier ./internal/learn/accountant
+test-race: export CGO_ENABLED := 1
+test-race: RACE_FLAGS := $(patsubst %,-gcflags=%=-race=false,$(ARITHMETIC))
+ifeq ($(origin PACKAGES),file)
 test-race: PACKAGES := ./workers/... ./internal/learn/... ./internal/market ./internal/paillier ./internal/lifetime ./internal/report
-test-race: RACE_FLAGS := -short $(patsubst %,-gcflags=%=-race=false,$(ARITHMETIC))
+test-race: RACE_FLAGS += -short
 endif
 test-race: $(ENVTEST) ## Run tests with the race detector; PACKAGES=./... runs all of them in full
 	assets=$(ENVTEST_ASSETS); KUBEBUILDER_ASSETS=$$assets go test -race -vet=off -timeout 30m $(RACE_FLAGS) $(TEST_FLAGS) $(PACKAGES)

@@ -61,7 +61,7 @@ func (b *bench) endToEnd(ctx context.Context) error {
 		clients, rounds int
 	}{
 		{"MLP, 100 clients", "{architecture: MLP, activation: Sigmoid}", mlp, 100, 30},
-		{"CNN, 100 clients", "{architecture: CNN}", cnn, 100, 3},
+		{"CNN, 100 clients", "{architecture: CNN}", cnn, 100, 10},
 	} {
 		const batch = 128
 		manifest := filepath.Join(b.dir, "job.yaml")
