@@ -4,7 +4,6 @@ package manifest
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -98,7 +97,9 @@ func ReadText(file string, stdin io.Reader) ([]byte, error) {
 // Parse splits YAML or JSON text into objects. It refuses duplicate keys.
 func Parse(file string, text []byte) ([]Document, error) {
 	var documents []Document
-	reader := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
+	// A lone CR ends a line in YAML but not for the splitter, which would pass over later documents.
+	lines := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))
+	reader := utilyaml.NewYAMLReader(bufio.NewReader(strings.NewReader(lines)))
 	for number := 1; ; number++ {
 		part, err := reader.Read()
 		if errors.Is(err, io.EOF) {

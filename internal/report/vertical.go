@@ -12,8 +12,8 @@ type Vertical struct {
 	TestRows    int             `json:"testRows"`
 }
 
-// NoPrivacy, embedded above a Client, keeps its privacy figures out of JSON. A vertical client has
-// no ε, and a zero would claim that it gave nothing away.
+// NoPrivacy keeps privacy figures out of JSON when it is embedded above a Client. A vertical client
+// has no ε, and a zero would claim that it gave nothing away.
 type NoPrivacy struct {
 	EpsilonSpent    *struct{} `json:"epsilonSpent,omitempty"`
 	Delta           *struct{} `json:"delta,omitempty"`

@@ -42,11 +42,11 @@ func newConsortium(t *testing.T) consortium {
 		job: job{newTenant(t, "lab"+unique, "", jobOwner), "tumours"}, manifest: read("job.yaml"),
 		hospitals: map[string]user{}, bids: map[string]string{}, volumes: map[string]shell{},
 	}
-	c.volumes["test"] = newVolume(t, c.owner.namespace, "records")
+	c.volumes["test"] = newVolume(t, c.owner.namespace)
 	for i, bid := range strings.Split(read("bids.yaml"), "---\n") {
 		name := hospitalNames[i]
 		c.hospitals[name], c.bids[name] = newTenant(t, name+unique, "oncology"+unique, bidder), bid
-		c.volumes[name] = newVolume(t, name+unique, "records")
+		c.volumes[name] = newVolume(t, name+unique)
 	}
 	for name, volume := range c.volumes {
 		volume.put(t, hospitalData+name+".csv")

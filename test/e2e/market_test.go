@@ -120,7 +120,7 @@ func TestMistypedLabel(t *testing.T) {
 	t.Parallel()
 	b := newBazaar(t, "label")
 	b.post(t, "expectedBids: 2, "+bySamples, "rounds: 3")
-	newVolume(t, b.bidder.namespace, "records").put(t, hospitalData+"north.csv")
+	newVolume(t, b.bidder.namespace).put(t, hospitalData+"north.csv")
 	b.bidder.bid(t, b.offer("typo", 100, "", "data: {claimName: records, path: north.csv, label: diagnossis}")+b.offer("spare", 200, "", goodData))
 	b.checkReplaced(t, "diagnossis")
 }

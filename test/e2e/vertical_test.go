@@ -13,7 +13,7 @@ func TestVertical(t *testing.T) {
 	t.Parallel()
 	const data = samples + "vertical/data/"
 	sample := job{newTenant(t, "vertical"+suffix(), "", jobOwner), "vertical"}
-	volume := newVolume(t, sample.owner.namespace, "records")
+	volume := newVolume(t, sample.owner.namespace)
 	volume.put(t, data+"owner.csv")
 	volume.put(t, data+"lab-3.csv")
 	// The sample keeps the job and its bids in one namespace, which takes more than an owner's role.

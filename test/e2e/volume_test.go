@@ -49,8 +49,9 @@ func (s shell) run(t *testing.T, stdin, script string) string {
 }
 
 // newVolume makes an empty claim. Its files belong to a user and a group that no pod of a job has.
-func newVolume(t *testing.T, namespace, claim string) shell {
+func newVolume(t *testing.T, namespace string) shell {
 	t.Helper()
+	const claim = "records"
 	admin.apply(t, fmt.Sprintf(`
 apiVersion: v1
 kind: PersistentVolumeClaim
