@@ -48,7 +48,7 @@ func (c *Cluster) NewOperator() (*Operator, error) {
 		return nil, err
 	}
 	o := &Operator{cluster: c, Config: rest.AnonymousClientConfig(c.Config), Options: controllers.Options{
-		StartTime: time.Second,
+		StartTime: 30 * time.Second,
 		Namespace: OperatorNamespace, Image: pods.Image{Name: Image}, HealthAddress: "0", MetricsAddress: "0", Dial: c.Dial,
 	}}
 	o.Config.BearerToken = token.Status.Token

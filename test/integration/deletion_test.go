@@ -170,6 +170,8 @@ func TestDeletedBidWithdrawsAndGetsNoSecondLedger(t *testing.T) {
 	cluster.Add(t, again)
 	s.await(again, v1alpha1.BidRefused, "its ε cannot be spent twice")
 	s.awaitTroubled(south, "Withdrawn")
+	// The hold goes by the bid's name, so the old worker must be gone before it is lifted.
+	awaitOnly[*corev1.Pod](s, "Pod aggregator", "Pod worker")
 
 	release(north, again)
 	s.awaitWinners(2, "north")

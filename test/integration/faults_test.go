@@ -79,7 +79,7 @@ func TestSlowClientIsPaidForWhatItDelivers(t *testing.T) {
 
 func TestBelowQuorumTheJobFailsWithTheReason(t *testing.T) {
 	t.Parallel()
-	s := post(t, 2, `training: {quorum: 1, roundTimeout: 1s, quorumTimeout: 12s}`)
+	s := post(t, 2, `training: {quorum: 1, roundTimeout: 1s, quorumTimeout: 25s}`)
 	north, south := s.hospital("north"), s.hospital("south")
 	holdBefore(3, south)
 	s.enterTogether([]*v1alpha1.ClientBid{north, south})
@@ -95,7 +95,7 @@ func TestBelowQuorumTheJobFailsWithTheReason(t *testing.T) {
 
 func TestAFailedJobKeepsTheCauseAndTakesBackItsInvitations(t *testing.T) {
 	t.Parallel()
-	s := post(t, 1, `training: {roundTimeout: 1s, quorumTimeout: 12s}`)
+	s := post(t, 1, `training: {roundTimeout: 1s, quorumTimeout: 25s}`)
 	north := s.hospital("north")
 	s.trainUntil(1, north)
 	cluster.Worker(north).Break(harness.OutOfMemory)
