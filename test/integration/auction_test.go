@@ -302,13 +302,14 @@ func TestRotatingTheKeyKeepsOldSealsValid(t *testing.T) {
 
 	t.Parallel()
 	fresh := post(t, 1)
-	cluster.Add(t, north)
 	south := fresh.hospital("south")
-	fresh.enter(south)
+	// An invitation goes when its job ends, so both are read before either job has a bid.
 	if got := cluster.Invitation(t, fresh.job, south.Namespace).Fingerprint(); got != key.Public().Fingerprint() ||
 		got == cluster.Invitation(t, old.job, north.Namespace).Fingerprint() {
 		t.Errorf("only the new job should publish the new key %s", got)
 	}
+	cluster.Add(t, north)
+	fresh.enter(south)
 	old.succeeds(north)
 	fresh.succeeds(south)
 }
